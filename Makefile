@@ -1,0 +1,38 @@
+PYTHON ?= python3
+PORT ?= 9092
+BIN := .venv/bin
+
+.PHONY: install demo test lint format kafka lock
+
+install: .venv/.installed
+
+# uv links packages from its cache, so a second checkout costs no second download.
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("Gistline needs Python 3.11 or later: make PYTHON=python3.11" * (sys.version_info < (3, 11)) or 0)'
+	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet -c constraints.txt uv; }
+	$(BIN)/uv pip install --python $(BIN)/python -c constraints.txt --editable . --group dev
+	@touch $@
+
+demo: install
+	$(BIN)/gistline demo
+
+test: lint
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format
+
+kafka:
+	@exec $(PYTHON) deploy/kafka/broker.py --port $(PORT)
+
+# Pin the newest versions that pyproject.toml allows.
+lock: install
+	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 --upgrade \
+		--no-annotate --no-header --quiet --output-file constraints.txt

@@ -1,0 +1,1 @@
+"""Events, result rows, table schemas and the model protocol. No I/O."""

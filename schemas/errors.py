@@ -1,0 +1,17 @@
+"""The errors that a user can act on. The command line prints them without a traceback."""
+
+
+class GistlineError(Exception):
+    """The run cannot go on. The message names the cause and what to do."""
+
+
+class UsageError(GistlineError):
+    """The call itself is wrong."""
+
+
+class BadRecordError(GistlineError):
+    """One input record is unusable. The message becomes the `reason` of its reject."""
+
+
+class ServerUnavailableError(GistlineError):
+    """The model server did not answer in time. No record is at fault: the work can be retried."""

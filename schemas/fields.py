@@ -1,0 +1,107 @@
+"""The value types of event fields, each with the spellings that it accepts."""
+
+import math
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from pydantic import PlainValidator
+
+from schemas.limits import MAX_COUNT, MAX_ID_LENGTH
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_LATEST = (datetime(9999, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
+_MILLISECONDS_FROM = 1e11  # As seconds this is the year 5138; as milliseconds, 1973.
+_EPOCH_DIGITS = re.compile(r"0|\d{9,}(\.\d+)?")
+_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,18}")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def to_datetime(micros: int | None) -> datetime | None:
+    return None if micros is None else _EPOCH + micros * _MICROSECOND
+
+
+def to_micros(moment: datetime) -> int:
+    """Microseconds since 1970. A time that names no zone is UTC."""
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // _MICROSECOND
+
+
+def parse_time(value: object) -> int | None:
+    """Read ISO 8601, epoch seconds or epoch milliseconds as microseconds since 1970."""
+    if value is None or value == "":
+        return None
+    if isinstance(value, str) and _EPOCH_DIGITS.fullmatch(value):
+        value = float(value)
+    if isinstance(value, str):
+        try:
+            micros = to_micros(datetime.fromisoformat(value.strip()))
+        except ValueError:
+            raise _expected("an ISO 8601 time or epoch seconds or milliseconds", value) from None
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        scale = 1_000 if value >= _MILLISECONDS_FROM else 1_000_000
+        micros = round(value * scale) if 0 <= value < _LATEST else -1
+    else:
+        raise _expected("an ISO 8601 time or epoch seconds or milliseconds", value)
+    if not 0 <= micros < _LATEST:
+        raise _expected("a time from 1970 to 9998", value)
+    return micros
+
+
+def repair(text: str) -> str:
+    """Replace each lone surrogate, which UTF-8 cannot hold, with U+FFFD."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise _expected("a string", value)
+    return repair(value)
+
+
+def _id(value: object) -> str:
+    if isinstance(value, float) and math.isfinite(value):
+        value = int(value) if value.is_integer() else str(value)
+    if isinstance(value, bool) or not isinstance(value, int | str):
+        raise _expected("a string or a number", value)
+    text = repair(str(value))
+    if not text.strip() or len(text) > MAX_ID_LENGTH:
+        raise _expected(f"an id of 1 to {MAX_ID_LENGTH} characters", value)
+    return text
+
+
+def _count(value: object) -> int:
+    if (isinstance(value, float) and value.is_integer()) or (
+        isinstance(value, str) and _WHOLE_NUMBER.fullmatch(value)
+    ):
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, int):
+        raise _expected("a whole number", value)
+    if abs(value) > MAX_COUNT:
+        raise _expected(f"a number within ±{MAX_COUNT:,}", value)
+    return value
+
+
+def _flag(value: object) -> bool:
+    if not isinstance(value, bool | None):
+        raise _expected("true or false", value)
+    return bool(value)
+
+
+def _expected(what: str, value: object) -> ValueError:
+    kinds = {dict: "an object", list: "a list", bool: "a boolean", type(None): "null"}
+    return ValueError(f"expected {what}, got {kinds.get(type(value)) or repr(value)[:40]}")
+
+
+Id = Annotated[str, PlainValidator(_id)]
+OptionalId = Annotated[str | None, PlainValidator(lambda v: None if v in (None, "") else _id(v))]
+Text = Annotated[str, PlainValidator(_text)]
+OptionalText = Annotated[str | None, PlainValidator(lambda v: None if v is None else _text(v))]
+Count = Annotated[int, PlainValidator(_count)]
+OptionalCount = Annotated[int | None, PlainValidator(lambda v: None if v is None else _count(v))]
+Delta = Annotated[int, PlainValidator(lambda v: 1 if v is None else _count(v))]
+Flag = Annotated[bool, PlainValidator(_flag)]
+Time = Annotated[int | None, PlainValidator(parse_time)]
+"""Microseconds since 1970, UTC; None when the event names no time."""

@@ -1,0 +1,68 @@
+"""What a model is asked and what it answers. Triton carries each as one JSON string."""
+
+import hashlib
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from schemas.limits import DEFAULT_MAX_WORDS, MIN_MAX_WORDS
+
+Task = Literal["titles", "threads"]
+TASKS: tuple[Task, ...] = ("titles", "threads")
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class TitleRequest(_Message):
+    body: str
+
+
+class ThreadComment(_Message):
+    id: str
+    text: str
+    likes: int = 0
+    parent_id: str | None = None
+
+
+class ThreadRequest(_Message):
+    comments: list[ThreadComment]
+    title: str | None = None
+    description: str | None = None
+    max_words: Annotated[int, Field(ge=MIN_MAX_WORDS)] = DEFAULT_MAX_WORDS
+
+
+class Reply(_Message):
+    status: Literal["ok", "skipped", "failed"] = "ok"
+    """`skipped`: the input says nothing. `failed`: it is invalid, or the model raised on it."""
+    reason: str | None = None
+    model: str | None = None
+
+
+class TitleReply(Reply):
+    title: str | None = None
+    alternatives: list[str] = []
+    confidence: float | None = None
+
+
+class Viewpoint(_Message):
+    text: str
+    """A passage quoted from the comment `comment_id`."""
+    comment_id: str
+    comment_ids: list[str]
+    """The comments that the passage stands for, its own first."""
+    comment_count: int
+    like_share: Annotated[float, Field(ge=0, le=1)]
+    minority: bool
+
+
+class ThreadReply(Reply):
+    summary: str | None = None
+    method: Literal["abstractive", "extractive"] | None = None
+    viewpoints: list[Viewpoint] = []
+    language: str | None = None
+
+
+def input_hash(request: TitleRequest | ThreadRequest) -> str:
+    return hashlib.sha256(request.model_dump_json().encode()).hexdigest()[:32]

@@ -1,0 +1,112 @@
+"""From the bytes of one record to events. Whatever is wrong raises `BadRecordError`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from schemas.errors import BadRecordError
+from schemas.events import Article, Comment, Delete, Issue, Like, Likes, ThreadEvent
+from schemas.fields import Id, OptionalCount, OptionalId, OptionalText, Text, Time
+
+T = TypeVar("T")
+
+
+class BadComment(NamedTuple):
+    """An unusable comment of a whole thread."""
+
+    reason: str
+    payload: bytes
+    """The comment as a thread of its own, which can be mended and sent again."""
+
+
+@dataclass(frozen=True, slots=True)
+class _ListedComment:
+    id: Id
+    text: Text
+    parent_id: OptionalId = None
+    likes: OptionalCount = None
+    created_at: Time = None
+
+
+@dataclass(frozen=True, slots=True)
+class _WholeThread:
+    thread_id: Id
+    comments: list[Any]
+    title: OptionalText = None
+    description: OptionalText = None
+    published_at: Time = None
+
+
+_ISSUE = TypeAdapter(Issue)
+_WHOLE_THREAD = TypeAdapter(_WholeThread)
+_LISTED_COMMENT = TypeAdapter(_ListedComment)
+_THREAD_EVENTS: dict[str, TypeAdapter[Any]] = {
+    kind.__name__.lower(): TypeAdapter(kind) for kind in (Article, Comment, Likes, Like, Delete)
+}
+
+
+def parse_object(payload: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(payload.decode("utf-8", "surrogatepass").removeprefix("\ufeff"))
+    except UnicodeDecodeError as error:
+        raise BadRecordError(f"invalid UTF-8 at byte {error.start}") from None
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at")
+        raise BadRecordError(f"invalid JSON: {cause} at character {error.pos}") from None
+    except RecursionError:
+        raise BadRecordError("invalid JSON: nested too deeply") from None
+    except ValueError:
+        raise BadRecordError("invalid JSON: a number has too many digits") from None
+    if not isinstance(value, dict):
+        kind = "an array" if isinstance(value, list) else "a single value"
+        raise BadRecordError(f"expected a JSON object, got {kind}")
+    return value
+
+
+def parse_issue(fields: dict[str, Any]) -> Issue:
+    issue = _validate(_ISSUE, fields)
+    if "body" not in fields and not issue.deleted:
+        raise BadRecordError("body: missing")
+    return issue
+
+
+def parse_thread_events(fields: dict[str, Any]) -> Iterator[ThreadEvent | BadComment]:
+    """One event, or those of a whole thread. A bad comment there costs only itself."""
+    kind = fields.get("type")
+    if kind is None and "comments" in fields:
+        yield from _whole_thread(_validate(_WHOLE_THREAD, fields))
+    elif isinstance(kind, str) and kind in _THREAD_EVENTS:
+        yield _validate(_THREAD_EVENTS[kind], fields)
+    else:
+        found = "missing" if kind is None else f"unknown value {kind!r:.40}"
+        raise BadRecordError(f"type: {found}; expected one of {', '.join(_THREAD_EVENTS)}")
+
+
+def _whole_thread(thread: _WholeThread) -> Iterator[ThreadEvent | BadComment]:
+    if thread.title is not None or thread.description is not None or not thread.comments:
+        yield Article(thread.thread_id, thread.title, thread.description, thread.published_at)
+    for index, value in enumerate(thread.comments):
+        try:
+            c = _validate(_LISTED_COMMENT, value)
+        except BadRecordError as error:
+            alone = json.dumps({"thread_id": thread.thread_id, "comments": [value]})
+            yield BadComment(f"comments[{index}]: {error}", alone.encode())
+        else:
+            yield Comment(thread.thread_id, c.id, c.text, c.parent_id, c.likes, c.created_at)
+
+
+def _validate(adapter: TypeAdapter[T], value: object) -> T:
+    if not isinstance(value, dict):
+        raise BadRecordError("expected a JSON object")
+    try:
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        problems = (
+            f"{problem['loc'][0]}: "
+            + ("missing" if problem["type"] == "missing" else problem["msg"])
+            for problem in error.errors()
+        )
+        raise BadRecordError("; ".join(problems).replace("Value error, ", "")) from None

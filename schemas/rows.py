@@ -1,0 +1,80 @@
+"""The rows of the three tables. `schemas.tables` has their Arrow schemas."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from schemas.fields import repair
+from schemas.inference import Viewpoint
+from schemas.limits import MAX_PAYLOAD_BYTES
+
+Table = Literal["titles", "summaries", "rejects"]
+
+
+class Row(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+    table: ClassVar[Table]
+
+    processed_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class ResultRow(Row):
+    revision: Annotated[int, Field(ge=1)]
+    status: Literal["ok", "skipped", "deleted"]
+    reason: str | None = None
+    model: str | None = None
+    input_hash: str | None = None
+    event_time: AwareDatetime | None = None
+
+    def content(self) -> dict[str, Any]:
+        """What the row says, apart from when."""
+        return self.model_dump(exclude={"revision", "event_time", "processed_at"})
+
+
+class TitleRow(ResultRow):
+    table = "titles"
+
+    issue_id: str
+    project: str | None = None
+    url: str | None = None
+    title: str | None = None
+    alternatives: list[str] = []
+    confidence: Annotated[float, Field(ge=0, le=1)] | None = None
+    original_title: str | None = None
+    title_problems: list[str] = []
+
+
+class SummaryRow(ResultRow):
+    table = "summaries"
+
+    thread_id: str
+    title: str | None = None
+    summary: str | None = None
+    method: Literal["abstractive", "extractive"] | None = None
+    viewpoints: list[Viewpoint] = []
+    comment_count: Annotated[int, Field(ge=0)] = 0
+    total_likes: int = 0
+
+
+class RejectRow(Row):
+    table = "rejects"
+
+    origin: str
+    reason: str
+    payload: str
+
+
+def reject(origin: str, reason: str, payload: bytes) -> RejectRow:
+    """A reject that keeps the start of its payload, with bytes that are not UTF-8 as `\\xNN`."""
+    text = payload[:MAX_PAYLOAD_BYTES].decode("utf-8", "backslashreplace")
+    cut = text.encode()[:MAX_PAYLOAD_BYTES].decode("utf-8", "ignore")
+    return RejectRow(origin=origin, reason=repair(reason), payload=cut)
+
+
+def next_revision(previous: int, source_time: int | None) -> int:
+    """The source's time in microseconds, or one more than `previous` if that is higher.
+
+    Drivers thus agree on the revision of timed input, and revisions rise without a time too.
+    """
+    return max(previous + 1, source_time or 0)

@@ -1,0 +1,68 @@
+"""The Arrow schemas of the three tables."""
+
+import pyarrow as pa
+
+from schemas.rows import Table
+
+FORMAT_VERSION = 1
+FORMAT_KEY = b"gistline.format_version"
+
+ID_COLUMNS: dict[Table, str] = {"titles": "issue_id", "summaries": "thread_id"}
+
+_TIME = pa.timestamp("us", tz="UTC")
+_STRINGS = pa.list_(pa.string())
+_PROCESSED_AT = pa.field("processed_at", _TIME, nullable=False)
+_RESULT = [
+    pa.field("revision", pa.int64(), nullable=False),
+    pa.field("status", pa.string(), nullable=False),
+    pa.field("reason", pa.string()),
+    pa.field("model", pa.string()),
+    pa.field("input_hash", pa.string()),
+    pa.field("event_time", _TIME),
+    _PROCESSED_AT,
+]
+_VIEWPOINT = pa.struct(
+    [
+        pa.field("text", pa.string()),
+        pa.field("comment_id", pa.string()),
+        pa.field("comment_ids", _STRINGS),
+        pa.field("comment_count", pa.int64()),
+        pa.field("like_share", pa.float64()),
+        pa.field("minority", pa.bool_()),
+    ]
+)
+
+
+def _schema(*fields: pa.Field) -> pa.Schema:
+    return pa.schema(fields, metadata={FORMAT_KEY: str(FORMAT_VERSION)})
+
+
+SCHEMAS: dict[Table, pa.Schema] = {
+    "titles": _schema(
+        pa.field("issue_id", pa.string(), nullable=False),
+        pa.field("project", pa.string()),
+        pa.field("url", pa.string()),
+        pa.field("title", pa.string()),
+        pa.field("alternatives", _STRINGS),
+        pa.field("confidence", pa.float64()),
+        pa.field("original_title", pa.string()),
+        pa.field("title_problems", _STRINGS),
+        *_RESULT,
+    ),
+    "summaries": _schema(
+        pa.field("thread_id", pa.string(), nullable=False),
+        pa.field("title", pa.string()),
+        pa.field("summary", pa.string()),
+        pa.field("method", pa.string()),
+        pa.field("viewpoints", pa.list_(_VIEWPOINT)),
+        pa.field("comment_count", pa.int64(), nullable=False),
+        pa.field("total_likes", pa.int64(), nullable=False),
+        *_RESULT,
+    ),
+    "rejects": _schema(
+        pa.field("origin", pa.string(), nullable=False),
+        pa.field("reason", pa.string(), nullable=False),
+        pa.field("payload", pa.string(), nullable=False),
+        _PROCESSED_AT,
+    ),
+}
