@@ -1,0 +1,61 @@
+"""Turn a model folder into a CTranslate2 int8 model, once. Only the conversion needs torch."""
+
+import logging
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+
+from model_server.cache import cached_folder
+from model_server.hub import fetch_base_model, quiet_transformers
+from model_server.manifest import Manifest, fingerprint, read_manifest
+from schemas.errors import GistlineError
+
+log = logging.getLogger(__name__)
+
+_ADAPTER = "adapter_model.safetensors"
+
+
+def converted(folder: Path) -> Path:
+    """The cached folder with the base model, its adapter merged in, and its tokenizer."""
+    manifest = read_manifest(folder)
+    if manifest.task == "titles" and not (folder / _ADAPTER).is_file():
+        raise GistlineError(f"The model in {folder} is incomplete: it lacks {_ADAPTER}.")
+    name = f"models/{manifest.task}-{fingerprint(folder)}-int8"
+    return cached_folder(name, lambda out: _convert(folder, manifest, out))
+
+
+def device_options() -> dict[str, Any]:
+    """How CTranslate2 should run here: on CUDA if there is a device, or on this process's cores."""
+    if ctranslate2.get_cuda_device_count():
+        return {"device": "cuda", "compute_type": "auto"}
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return {"device": "cpu", "compute_type": "int8", "inter_threads": cores, "intra_threads": 1}
+
+
+def _convert(folder: Path, manifest: Manifest, out: Path) -> None:
+    base = fetch_base_model(manifest.base_model)
+    log.info("Converting the %s model to int8. This happens once.", manifest.task)
+    quiet_transformers()
+
+    from ctranslate2.converters import TransformersConverter
+    from peft import PeftModel
+
+    class MergingConverter(TransformersConverter):  # type: ignore[misc]
+        def load_model(self, *args: Any, **options: Any) -> Any:
+            network = super().load_model(*args, **options)
+            if (folder / _ADAPTER).exists():
+                adapted = PeftModel.from_pretrained(network, folder, torch_device="cpu")
+                network = adapted.merge_and_unload()
+            return network
+
+    try:
+        MergingConverter(str(base)).convert(str(out), quantization="int8")
+    except Exception as error:  # transformers, PEFT and safetensors each raise their own kinds.
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+        raise GistlineError(
+            f"Cannot load the model in {folder} over {manifest.base_model}: {cause}"
+        ) from None
+    shutil.copyfile(base / "tokenizer.json", out / "tokenizer.json")

@@ -1,0 +1,75 @@
+"""Load a model folder and answer JSON requests with it. Triton runs this same code."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from model_server.manifest import fingerprint, read_manifest
+from schemas.errors import UsageError
+from schemas.inference import Reply, Task, ThreadRequest, TitleRequest
+
+SHIPPED_REPOSITORY = Path(__file__).parent / "repository"
+
+
+class Engine:
+    def __init__(self, folder: Path) -> None:
+        manifest = read_manifest(folder)
+        self.label = f"{manifest.name}@{manifest.version}+{fingerprint(folder)}"
+        self._request_type: type[BaseModel]
+        self._run: Callable[[list[Any]], Sequence[Reply]]
+        if manifest.task == "titles":
+            from model_server.titles.writer import TitleWriter
+
+            self._request_type, self._run = TitleRequest, TitleWriter(folder).write
+        else:
+            from model_server.threads.summarizer import Summarizer
+
+            self._request_type, self._run = ThreadRequest, Summarizer(folder).summarize
+
+    def answer(self, requests: Sequence[bytes]) -> list[bytes]:
+        """One reply a request. A request that is invalid or raises fails alone."""
+        replies = self._isolating(requests)
+        return [
+            r.model_copy(update={"model": self.label}).model_dump_json().encode() for r in replies
+        ]
+
+    def _isolating(self, requests: Sequence[bytes]) -> Sequence[Reply]:
+        try:
+            return self._run([self._request_type.model_validate_json(r) for r in requests])
+        except Exception as error:  # Whatever one record provokes must not reach its neighbours.
+            if len(requests) == 1:
+                return [Reply(status="failed", reason=_describe(error))]
+        return [reply for request in requests for reply in self._isolating([request])]
+
+
+def shipped_model(task: Task) -> Path:
+    return SHIPPED_REPOSITORY / task / "1"
+
+
+def choose_models(tasks: Sequence[Task], folders: Sequence[Path]) -> dict[Task, Path]:
+    """Each task's model: the one among `folders` that is for it, or else the shipped one."""
+    given: dict[Task, Path] = {}
+    for folder in folders:
+        task = read_manifest(folder).task
+        if task not in tasks:
+            raise UsageError(f"{folder} is a model for {task}, and this needs one for {tasks[0]}.")
+        if task in given:
+            raise UsageError(f"{given[task]} and {folder} are both for {task}. Give one of them.")
+        given[task] = folder.resolve()
+    return {task: given.get(task) or shipped_model(task) for task in tasks}
+
+
+@cache
+def load_engine(folder: Path) -> Engine:
+    """The process's one engine for a model folder."""
+    return Engine(folder)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        problem = error.errors()[0]
+        return ": ".join(["invalid request", *map(str, problem["loc"]), problem["msg"]])
+    return f"the model failed: {type(error).__name__}: {error}"[:300]

@@ -1,0 +1,62 @@
+"""The manifest that makes a folder a model."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from schemas.errors import GistlineError
+from schemas.inference import Task
+
+FORMAT_VERSION = 1
+FILE_NAME = "manifest.json"
+
+
+class _Versioned(BaseModel):
+    format_version: int = FORMAT_VERSION
+
+
+class Manifest(_Versioned):
+    task: Task
+    name: str
+    version: int = 1
+    recipe: str
+    base_model: str
+    """A name on the Hugging Face hub, or a folder."""
+    data: dict[str, Any] = {}
+    training: dict[str, Any] = {}
+    scores: dict[str, Any] = {}
+
+    def write(self, folder: Path) -> None:
+        (folder / FILE_NAME).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / FILE_NAME
+    try:
+        content = path.read_bytes()
+        version = _Versioned.model_validate_json(content).format_version
+        if version > FORMAT_VERSION:
+            raise GistlineError(
+                f"{path} has format version {version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade Gistline."
+            )
+        return Manifest.model_validate_json(content)
+    except OSError as error:
+        raise GistlineError(
+            f"{folder} is not a model folder: cannot read {FILE_NAME} ({error.strerror})."
+        ) from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = "".join(f"{part}: " for part in problem["loc"])
+        raise GistlineError(f"{path} is not a valid manifest: {place}{problem['msg']}.") from None
+
+
+def fingerprint(folder: Path) -> str:
+    """A hash of what decides a model's answers, the same wherever it is copied."""
+    manifest = read_manifest(folder)
+    digest = hashlib.sha256(f"{manifest.recipe}\n{manifest.base_model}".encode())
+    for weights in sorted(folder.glob("*.safetensors")):
+        digest.update(weights.read_bytes())
+    return digest.hexdigest()[:8]

@@ -1,0 +1,1 @@
+"""Triton: the Python backend, the launcher and the client."""

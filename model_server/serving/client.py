@@ -1,0 +1,79 @@
+"""Call Triton over gRPC, with deadlines and retries."""
+
+import logging
+import time
+from collections.abc import Sequence
+
+import numpy as np
+import tritonclient.grpc as triton
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+from tritonclient.utils import InferenceServerException
+
+from schemas.errors import GistlineError, ServerUnavailableError
+from schemas.inference import Task
+
+log = logging.getLogger(__name__)
+
+_ATTEMPTS = 3
+_PROBE_SECONDS = 5.0
+_CHANNEL = [
+    ("grpc.max_send_message_length", -1),
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.max_reconnect_backoff_ms", 2_000),  # gRPC's default lets it grow to two minutes.
+]
+
+
+class TritonClient:
+    def __init__(self, address: str, task: Task, deadline: float) -> None:
+        self._address = address
+        self._task = task
+        self._deadline = deadline
+        self._client = triton.InferenceServerClient(address, channel_args=_CHANNEL)
+
+    def answer(self, requests: Sequence[bytes]) -> list[bytes]:
+        """One reply a request, or `ServerUnavailableError` once the retries are spent."""
+        retrying = Retrying(
+            retry=retry_if_exception_type(ServerUnavailableError),
+            stop=stop_after_attempt(_ATTEMPTS),
+            wait=wait_random_exponential(multiplier=0.25, max=2),
+            reraise=True,
+        )
+        return retrying(self._infer, requests)
+
+    def is_ready(self) -> bool:
+        try:
+            return bool(self._client.is_model_ready(self._task, client_timeout=_PROBE_SECONDS))
+        except InferenceServerException:
+            return False
+
+    def wait_until_ready(self, seconds: float) -> None:
+        give_up = time.monotonic() + seconds
+        if not self.is_ready():
+            log.info("Waiting up to %g s for the model server at %s.", seconds, self._address)
+        while not self.is_ready():
+            if time.monotonic() >= give_up:
+                raise GistlineError(
+                    f"No model server with a ready '{self._task}' model answered at "
+                    f"{self._address} within {seconds:g} s. Start one with `gistline serve`, or "
+                    "leave out --server to run the models in this process."
+                )
+            time.sleep(0.25)
+
+    def _infer(self, requests: Sequence[bytes]) -> list[bytes]:
+        tensor = triton.InferInput("REQUEST", [len(requests), 1], "BYTES")
+        tensor.set_data_from_numpy(np.array(requests, dtype=object).reshape(-1, 1))
+        try:
+            result = self._client.infer(self._task, [tensor], client_timeout=self._deadline)
+        except InferenceServerException as error:
+            # A bad record comes back as a reply. So any error here is the server's: it is down,
+            # its queue is full (UNAVAILABLE), it is shutting down (NOT_FOUND), or it is slow.
+            cause = f"{error.status().removeprefix('StatusCode.')}: {error.message()[:160]}"
+            if cause.startswith("INVALID_ARGUMENT"):
+                raise GistlineError(
+                    f"The '{self._task}' model at {self._address} refused the call ({cause}). "
+                    "Serve Gistline's own model repository, with its config.pbtxt."
+                ) from None
+            raise ServerUnavailableError(
+                f"The model server at {self._address} did not answer ({cause})."
+            ) from None
+        return list(result.as_numpy("REPLY").ravel())

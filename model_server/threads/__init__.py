@@ -1,0 +1,1 @@
+"""From the comments of a thread to its viewpoints and summary."""

@@ -1,0 +1,63 @@
+"""Reduce a comment to its author's own words, without markup or quotations."""
+
+import html
+import re
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+GAP = "\ufffc"
+"""Stands where a link or the like was taken out. A sentence with a gap is never quoted."""
+
+_MAX_CHARS = 6_000
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+_MARKDOWN.disable(["code", "lheading"])
+
+_HIDDEN_HTML = re.compile(r"<(script|style|q)\b.*?(?:</\1>|\Z)", re.S | re.I)
+_BLOCKQUOTE = re.compile(r"<blockquote\b.*</blockquote>|\[quote\b.*\[/quote\]", re.S | re.I)
+_ITALIC_PARAGRAPH = re.compile(r"^\s*<(i|em)>[^\n]*?</\1>\s*$", re.I | re.M)  # A forum's quotation.
+_BREAK = re.compile(r"</?(?:br|p|div|li|h[1-6])\b[^<>]*>", re.I)
+_TAG = re.compile(r"</?[a-z][a-z0-9]*(?:\s[^<>]*|/)?>|\[/?(?:b|i|u|url)(?:=[^\]]*)?\]", re.I)
+_QUOTED_LINE = re.compile(r"^[ \t]*>.*$", re.M)
+_UNQUOTABLE = re.compile(
+    r"(?:https?://|www\.)\S+"
+    r"|(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.-]*\w"  # an e-mail address
+    r"|(?<![\w.,])\+?\(?\d(?:[ ().-]{0,2}\d){8,14}(?!\d)"  # a phone number
+    r"|(?<!\w)(?:@|/?u/)[\w-]+"
+)
+_LEADING_MENTIONS = re.compile(r"^(?:@[\w.-]+[,:]?\s+)+")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+_NOTE = re.compile(r"\[(?:deleted|removed)[^\]]*\]$|(?:edit|eta|update) ?\d? ?:|posted by ", re.I)
+
+
+def own_paragraphs(comment: str) -> list[str]:
+    text = comment[:_MAX_CHARS].replace("\r\n", "\n")
+    for _ in range(2):  # Some platforms escape twice.
+        text = html.unescape(text)
+    text = _BLOCKQUOTE.sub("\n\n", _HIDDEN_HTML.sub(GAP, _INVISIBLE.sub("", text)))
+    text = _TAG.sub("", _ITALIC_PARAGRAPH.sub("", _BREAK.sub("\n\n", text)))
+    tokens = _MARKDOWN.parse(_QUOTED_LINE.sub("", text))
+    paragraphs = [
+        " ".join(_UNQUOTABLE.sub(GAP, _LEADING_MENTIONS.sub("", _plain(token))).split())
+        for opener, token in pairwise(tokens)
+        if opener.type == "paragraph_open"
+    ]
+    if len(comment) > _MAX_CHARS and paragraphs:
+        paragraphs[-1] += GAP
+    return [paragraph for paragraph in paragraphs if paragraph and not _NOTE.match(paragraph)]
+
+
+def _plain(inline: Token) -> str:
+    parts = []
+    struck = False
+    for child in inline.children or []:
+        if child.type in ("s_open", "s_close"):
+            struck = child.type == "s_open"
+        if child.type in ("softbreak", "hardbreak"):
+            parts.append(" ")
+        elif child.type == "image" or struck:
+            parts.append(GAP)
+        elif child.type in ("text", "code_inline"):
+            parts.append(child.content)
+    return "".join(parts)

@@ -1,0 +1,1 @@
+"""From the body of an issue to its title."""

@@ -1,0 +1,51 @@
+"""Judge the titles that beam search proposes."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+from model_server.titles.grounding import invented_facts
+
+_MAX_OVERLAP = 0.8
+_WORD = re.compile(r"\w+")
+_DANGLING = re.compile(r"(?:\b(?:an?|the|and|or|but|of|when|if|because|than)|[,:(\[-])$")
+_PAIRS = (("(", ")"), ("[", "]"), ("{", "}"))
+
+
+class Candidate(NamedTuple):
+    title: str
+    confidence: float
+
+
+def usable(candidates: Iterable[Candidate], body: str) -> list[Candidate]:
+    """In order, the candidates that are whole, grounded, and unlike those before them."""
+    kept: list[Candidate] = []
+    for title, confidence in candidates:
+        tidy = title.rstrip(" .")
+        if (
+            _is_well_formed(tidy)
+            and not invented_facts(tidy, body)
+            and all(_overlap(tidy, other.title) < _MAX_OVERLAP for other in kept)
+        ):
+            kept.append(Candidate(tidy, confidence))
+    return kept
+
+
+def _is_well_formed(title: str) -> bool:
+    words = title.lower().split()
+    bigrams = list(pairwise(words))
+    return (
+        len(words) >= 2
+        and len(set(bigrams)) == len(bigrams)
+        and all(first != second for first, second in bigrams)
+        and "\ufffd" not in title
+        and not _DANGLING.search(title)
+        and title.count('"') % 2 == 0
+        and all(title.count(opening) == title.count(closing) for opening, closing in _PAIRS)
+    )
+
+
+def _overlap(first: str, second: str) -> float:
+    a, b = set(_WORD.findall(first.lower())), set(_WORD.findall(second.lower()))
+    return len(a & b) / max(1, len(a | b))

@@ -1,0 +1,127 @@
+"""Recognise what an issue template wrote, as against what the reporter wrote."""
+
+import re
+from enum import Enum
+
+
+class Section(Enum):
+    REPORT = "report"
+    ACTUAL = "actual"
+    EXPECTED = "expected"
+    STEPS = "steps"
+    EXTRA = "extra"
+    ENVIRONMENT = "environment"
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.I)
+
+
+_HEADINGS = {
+    Section.ACTUAL: _any_of(
+        r"(?:describe the )?(?:actual|current|observed)"
+        r"(?: (?:behaviou?r|results?|output|outcome))?",
+        r"what (?:did|do) you see(?: instead)?|what is the (?:current|actual) behaviou?r",
+        r"what is the expected output\? what do you see instead|what actually happen\w+",
+        r"实际(?:结果|行为|表现)",
+    ),
+    Section.EXPECTED: _any_of(
+        r"(?:describe the )?(?:expected|desired)(?: (?:behaviou?r|results?|output|outcome))?",
+        r"what (?:did )?you expect(?:ed)?(?: to (?:see|happen))?|what is (?:the )?expected.{0,12}",
+        r"what should (?:have )?happen\w*|(?:期望|预期|期待)的?(?:结果|行为|表现)",
+    ),
+    Section.STEPS: _any_of(
+        r"(?:(?:steps?|how|code|standalone code) )?to (?:reproduce|replicate)(?: .{1,30})?",
+        r"(?:minimal )?repro(?:duce|duction|ducer|ducible)?(?: (?:steps|code|example|case))?",
+        r"steps|test ?case|what did you do|what steps will reproduce the problem",
+        r"how (?:can|do) (?:we|i|you) reproduce.{0,40}|(?:example|sample) code|code(?: \w+)?",
+        r"(?:复现|重现)(?:步骤|方法)",
+    ),
+    Section.ENVIRONMENT: _any_of(
+        r"(?:(?:your|my|test|runtime|build) )?(?:environment|env|system|platform|setup|versions?)"
+        r"(?: (?:info(?:rmation)?|details|specs))?(?: \(.*\))?",
+        r"(?:desktop|smartphone)(?: \(.*\))?|(?:[\w.-]+ ){1,3}versions?|os|operating system",
+        r"versions of .{1,30}|(?:what|which) (?:\w+ )?(?:version|operating|compiler|revision|os).*",
+        r"does this issue (?:reproduce|occur) .*|(?:pre-?\w+ )?check ?list|self checks?|checks",
+        r"code of conduct|prerequisites?|is there an existing issue.*|search before asking",
+        r"(?:are|would) you (?:be )?(?:willing|interested|like).*|contact details|urgency|meta",
+        r"(?:issue )?type|priority|severity|browsers?|architecture|installation(?: method)?",
+        r"execution provider|who can help|do you need to file an issue|what arch.*",
+        r"(?:运行|系统|开发)?环境(?:信息)?|(?:\w+ )?版本(?:信息|号)?",
+    ),
+    Section.EXTRA: _any_of(
+        r"(?:any )?(?:additional|other|more|further) (?:context|info(?:rmation)?|notes?|details)"
+        r"(?: .{1,20})?",
+        r"anything else.*|(?:logs and )?screenshots?(?: .{1,20})?",
+        r"workarounds?|references?|related(?: \w+)?",
+        r"(?:describe )?alternatives?(?: .{0,25}considered)?",
+        r"(?:possible|suggested) (?:fix|solution)",
+        r"(?:relevant |error |console |full )?(?:logs?|output|stack ?trace|traceback|backtrace)"
+        r"(?: output)?",
+        r"please provide any additional information below|notes?|(?:补充|其他|附加)信息|截图",
+    ),
+    Section.REPORT: _any_of(
+        r"(?:(?:bug|issue|problem|feature|brief|short|detailed) )?"
+        r"(?:description|summary|report|request|details|overview|statement)",
+        r"(?:the )?(?:bug|issue|problem|question|feature|proposal|motivation|context|background)",
+        r"describe (?:the|your) .{1,50}|description of .{1,25}|(?:proposed )?solution|use ?case",
+        r"is your feature request related to .*|what happened|what(?:'s| is) the (?:problem|issue)",
+        r"error(?: message)?|suggestion|title|(?:问题|bug ?|功能|需求)?描述|请描述.{0,20}",
+    ),
+}
+_DECORATION = re.compile(r"^[\W\d_]+|[^\w)]+$")
+
+_PROMPT = _any_of(
+    r"an? (?:clear|brief|short)(?: and concise)? description of",
+    r"if applicable, |if possible, (?:provide|include)|add any other context",
+    r"please (?:answer|describe|provide|fill|complete|include|paste|make sure|search|delete)\b",
+    r"steps to reproduce the (?:behaviou?r|problem|issue):?$",
+    r"(?:go to|click on|scroll down to) '\.+'|see error$",
+    r"a complete runnable program is good|a link on \S+ is best|thanks? (?:you )?for (?:fil|report)",
+    r"i(?: have|'ve) (?:searched|read) (?:the|for|existing|through) "
+    r".{0,60}(?:issues|guide|readme)",
+    r"i have (?:verified that the issue exists|included in the \")|paste your \w+ here",
+    r"describe (?:steps|what you|the steps)\b|.{0,80}\((?:where|if) applicable\)",
+    r"_?no response_?$|n/?a\.?$|none\.?$|yes\.?$|no\.?$|\[[ xX]?\]",
+    r"(?:original issue )?(?:reported|submitted|created|migrated|imported) (?:on|by|from)\b",
+    r"(?:/?cc:? )?(?:@[\w/-]+[ ,]*)+$",
+    r"(?:many )?(?:thanks?|thx|cheers|(?:best |kind )?regards)\b.{0,30}$",
+    r"any (?:help|ideas?|suggestions?|thoughts)\b.{0,40}$",
+)
+_GREETING = re.compile(
+    r"(?:hi|hello|hey|dear|greetings)\b(?: (?:all|there|team|guys|everyone|folks))?(?:[,.!:]+ *|$)",
+    re.I,
+)
+_SETTING = _any_of(
+    r"(?:[\w./()-]+ ){0,4}(?:versions?|os|platform|operating system|browser|device|gpu|cpu|arch"
+    r"|architecture|kernel|distribution|sdk|cli|ide|commit|build id|user[ -]agent|installed from"
+    r"|python|node(?:\.?js)?|npm|java|jdk|cuda|cudnn|compiler|issue type)"
+    r"(?: (?:used|and \w+|model.*?))?(?: ?\([^)]*\))? ?[:：=]",
+    r"have i written custom code|mozilla/5\.0|go version go|(?-i:[A-Z][A-Z0-9_]+=)",
+    r"[\w@/.-]+(?: ?(?:==|@|:) ?| )[v^~]?\d+\.\d+[\w.+-]*$",
+)
+_MAX_SETTING_VALUE_WORDS = 8
+
+
+def section_of(heading: str) -> Section | None:
+    """The section that a template's heading opens, or None if the words are the reporter's."""
+    if len(heading) > 130:
+        return None
+    words = _DECORATION.sub("", heading.replace("’", "'"))
+    return next((section for section, form in _HEADINGS.items() if form.fullmatch(words)), None)
+
+
+def is_boilerplate(line: str) -> bool:
+    """Whether a line is a template's prompt, a checkbox or a courtesy."""
+    return bool(_PROMPT.match(line)) or not any(character.isalpha() for character in line)
+
+
+def is_setting(line: str) -> bool:
+    """Whether a line only states a version, a platform or a variable."""
+    label = _SETTING.match(line)
+    return label is not None and len(line[label.end() :].split()) <= _MAX_SETTING_VALUE_WORDS
+
+
+def without_greeting(line: str) -> str:
+    greeting = _GREETING.match(line)
+    return line[greeting.end() :] if greeting else line

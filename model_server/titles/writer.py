@@ -1,0 +1,99 @@
+"""Write titles with a CTranslate2 seq2seq model."""
+
+import math
+from pathlib import Path
+
+import ctranslate2
+
+from model_server.conversion import converted, device_options
+from model_server.sentences import count_words, guess_language
+from model_server.titles.candidates import Candidate, usable
+from model_server.titles.extractive import extract_title, shorten_to_title
+from model_server.titles.preparation import PreparedBody, prepare_body
+from model_server.titles.tokens import MAX_TITLE_TOKENS, TitleTokenizer
+from schemas.inference import TitleReply, TitleRequest
+
+_BEAMS = 4
+_BODIES_PER_BATCH = 8
+_MIN_TITLE_TOKENS = 5
+_LENGTH_PENALTY = 1.0
+_MIN_BODY_WORDS = 2
+_MIN_WORDS_TO_REWRITE = 6
+_START, _END = "<s>", "</s>"
+
+
+class TitleWriter:
+    def __init__(self, folder: Path) -> None:
+        path = converted(folder)
+        self._tokenizer = TitleTokenizer(path)
+        self._network = ctranslate2.Translator(str(path), **device_options())
+
+    def write(self, requests: list[TitleRequest]) -> list[TitleReply]:
+        bodies = [prepare_body(request.body) for request in requests]
+        replies = [_without_network(r.body, body) for r, body in zip(requests, bodies, strict=True)]
+        proposals = iter(
+            self._propose([b.text for b, reply in zip(bodies, replies, strict=True) if not reply])
+        )
+        return [
+            reply or _choose(next(proposals), request.body, body)
+            for request, body, reply in zip(requests, bodies, replies, strict=True)
+        ]
+
+    def _propose(self, texts: list[str]) -> list[list[Candidate]]:
+        results = self._network.translate_batch(
+            [self._tokenizer.tokens(text) for text in texts],
+            target_prefix=[[_START]] * len(texts),
+            max_batch_size=_BODIES_PER_BATCH,
+            beam_size=_BEAMS,
+            num_hypotheses=_BEAMS,
+            length_penalty=_LENGTH_PENALTY,
+            no_repeat_ngram_size=4,
+            min_decoding_length=_MIN_TITLE_TOKENS,
+            max_decoding_length=MAX_TITLE_TOKENS,
+            return_scores=True,
+            return_end_token=True,
+        )
+        return [
+            [
+                Candidate(self._tokenizer.text(tokens), _token_probability(score, len(tokens)))
+                for tokens, score in zip(result.hypotheses, result.scores, strict=True)
+                if tokens[-1] == _END  # Otherwise the length limit cut it off.
+            ]
+            for result in results
+        ]
+
+
+def _token_probability(score: float, length: int) -> float:
+    """The geometric mean of a title's token probabilities, from its length-penalised score."""
+    return round(math.exp(min(0.0, score * length ** (_LENGTH_PENALTY - 1))), 3)
+
+
+def _without_network(raw: str, body: PreparedBody) -> TitleReply | None:
+    if not raw.strip():
+        return TitleReply(status="skipped", reason="the body is empty")
+    words = count_words(body.text)
+    if words < _MIN_BODY_WORDS and not body.error:
+        reason = "the body says nothing beyond markup, symbols or an unfilled template"
+        return TitleReply(status="skipped", reason=reason)
+    language = guess_language(" ".join(body.prose))
+    if language != "en":
+        return _extracted(extract_title(body, language), "the body is not in English")
+    if body.error and not body.prose:
+        return _extracted(shorten_to_title(body.error), "the body is only a log")
+    if words < _MIN_WORDS_TO_REWRITE:
+        return _extracted(shorten_to_title(body.text), "the body is as short as a title")
+    return None
+
+
+def _choose(proposals: list[Candidate], raw: str, body: PreparedBody) -> TitleReply:
+    candidates = usable(proposals, raw)
+    if not candidates:
+        return _extracted(extract_title(body, "en"), "no written title passed the checks")
+    best, *others = candidates
+    return TitleReply(
+        title=best.title, confidence=best.confidence, alternatives=[c.title for c in others]
+    )
+
+
+def _extracted(title: str, why: str) -> TitleReply:
+    return TitleReply(title=title, confidence=0.0, reason=f"taken from the body: {why}")
