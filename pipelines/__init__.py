@@ -1,0 +1,1 @@
+"""Sources, thread state, Beam transforms, the Parquet sink and the drivers."""

@@ -1,0 +1,143 @@
+"""The fold of a thread's events. It is pure, and neither order nor repetition changes its result.
+
+Each event states one or two facts, each about one slot, such as "the text of comment 7". Of the
+facts about a slot the one of highest rank holds. The fold is thus a maximum per slot, and folds
+of any parts of the events can be merged.
+"""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from schemas.events import Article, Comment, Delete, Like, Likes, ThreadEvent
+from schemas.inference import ThreadComment
+
+UNTIMED = -1
+
+
+class Stamp(NamedTuple):
+    """When an event happened. `run` and `position` order the events that name no time."""
+
+    time: int
+    """Microseconds since 1970: the event's own time, or else Kafka's, or else `UNTIMED`."""
+    run: int = 0
+    """Which backfill into this folder read it."""
+    position: int = 0
+    """Its place in that backfill's input, or in its Kafka partition."""
+
+
+class Slot(NamedTuple):
+    kind: Literal["article", "text", "count", "delta"]
+    comment_id: str = ""
+    event_id: str = ""
+
+
+class Fact(NamedTuple):
+    stamp: Stamp
+    value: Any
+    """[title, description], [text, parent id], a count or a delta. None marks a deletion."""
+
+
+Facts = dict[Slot, Fact]
+ARTICLE = Slot("article")
+"""A deletion in this slot is that of the whole thread."""
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    """A thread as it stands: its live comments, ordered by id, with their likes added up."""
+
+    title: str | None
+    description: str | None
+    comments: list[ThreadComment]
+    deleted: bool
+    time: int | None
+    """That of its newest fact."""
+
+
+def facts_of(event: ThreadEvent, arrival: Stamp) -> Iterator[tuple[Slot, Fact]]:
+    """What an event states. `arrival` stamps it if it names no time."""
+    stamp = arrival if event.at is None else Stamp(event.at)
+    match event:
+        case Article():
+            yield ARTICLE, Fact(stamp, [event.title, event.description])
+        case Comment():
+            yield Slot("text", event.comment_id), Fact(stamp, [event.text, event.parent_id])
+            if event.likes is not None:
+                yield Slot("count", event.comment_id), Fact(stamp, event.likes)
+        case Likes():
+            yield Slot("count", event.comment_id), Fact(stamp, event.count)
+        case Like():
+            yield Slot("delta", event.comment_id, event.event_id), Fact(stamp, event.delta)
+        case Delete():
+            slot = ARTICLE if event.comment_id is None else Slot("text", event.comment_id)
+            yield slot, Fact(stamp, None)
+
+
+def outranks(slot: Slot, new: Fact, old: Fact | None) -> bool:
+    return old is None or _rank(slot, new) > _rank(slot, old)
+
+
+def fold(stated: Iterable[tuple[Slot, Fact]]) -> Facts:
+    facts: Facts = {}
+    for slot, fact in stated:
+        if outranks(slot, fact, facts.get(slot)):
+            facts[slot] = fact
+    return facts
+
+
+def merge(folds: Iterable[Facts]) -> Facts:
+    return fold(item for facts in folds for item in facts.items())
+
+
+def is_deletion(fact: Fact | None) -> bool:
+    return fact is not None and fact.value is None
+
+
+def thread_of(facts: Facts) -> Thread:
+    article = facts.get(ARTICLE)
+    if article and is_deletion(article):
+        return Thread(None, None, [], deleted=True, time=known_time(article.stamp.time))
+
+    likes: dict[str, int] = defaultdict(int)
+    for slot, fact in facts.items():
+        if slot.kind == "count":
+            likes[slot.comment_id] += fact.value
+        elif slot.kind == "delta":
+            count = facts.get(Slot("count", slot.comment_id))
+            if count is None or fact.stamp > count.stamp:  # At equal times the count includes it.
+                likes[slot.comment_id] += fact.value
+    comments = [
+        ThreadComment(
+            id=slot.comment_id,
+            text=fact.value[0],
+            parent_id=fact.value[1],
+            likes=likes[slot.comment_id],
+        )
+        for slot, fact in facts.items()
+        if slot.kind == "text" and not is_deletion(fact)
+    ]
+    comments.sort(key=lambda comment: (len(comment.id), comment.id))  # 9 before 10
+    title, description = article.value if article else (None, None)
+    newest = max((fact.stamp.time for fact in facts.values()), default=UNTIMED)
+    return Thread(title, description, comments, deleted=False, time=known_time(newest))
+
+
+def known_time(time: int) -> int | None:
+    return None if time == UNTIMED else time
+
+
+def _rank(slot: Slot, fact: Fact) -> tuple[Any, ...]:
+    time, run, position = fact.stamp
+    if is_deletion(fact):
+        return (1, -time)
+    if slot.kind == "delta":
+        # A like happened when it first arrived; a repeat must not carry it past a count. A later
+        # backfill restamps all that it reads, though, so there the later run holds.
+        return (0, -time, run, -position, fact.value)
+    if slot.kind == "count":
+        return (0, fact.stamp, fact.value)
+    return (0, fact.stamp, hashlib.sha256(json.dumps(fact.value).encode()).digest())

@@ -1,0 +1,23 @@
+"""The raw record that every source yields."""
+
+from typing import Literal, NamedTuple
+
+Kind = Literal["issues", "threads"]
+
+Offsets = dict[tuple[str, int], int]
+"""The next offset to read, by topic and partition."""
+
+
+class Record(NamedTuple):
+    """One Kafka message or one line of a file, not yet parsed."""
+
+    kind: Kind
+    origin: str
+    value: bytes | None
+    position: int
+    """The Kafka offset, or the place among all the lines read. It orders untimed events."""
+    timestamp: int | None = None
+    """Kafka's, in microseconds. It stands in for a time that the event does not name."""
+    key: bytes | None = None
+    damage: str | None = None
+    """Why the source could not read the record whole."""

@@ -1,0 +1,1 @@
+"""The Beam transforms. This is the only package that imports Beam."""

@@ -1,0 +1,111 @@
+"""Titles and summaries through `RunInference`, on Triton or in process."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.ml.inference.base import ModelHandler, RunInference
+
+from model_server.engines import Engine, load_engine
+from model_server.serving.client import TritonClient
+from pipelines.summarizing import SummaryJob
+from pipelines.titling import TitleJob
+from schemas.errors import GistlineError
+from schemas.inference import Task
+
+Job = TitleJob | SummaryJob
+
+_BATCH_SIZES: dict[Task, int] = {"titles": 64, "threads": 1}  # Within Triton's max_batch_size.
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of the job at `index`: its result, or the error that kept the model from it."""
+
+    index: int
+    result: Any = None
+    error: GistlineError | None = None
+
+
+class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Engine | TritonClient]):
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self._task = task
+
+    def batch_elements_kwargs(self) -> dict[str, int]:
+        size = _BATCH_SIZES[self._task]
+        return {"min_batch_size": size, "max_batch_size": size}
+
+    def get_num_bytes(self, batch: Sequence[tuple[int, Job]]) -> int:
+        return 0  # Only a metric, for which Beam would pickle the batch.
+
+    def run_inference(
+        self,
+        batch: Sequence[tuple[int, Job]],
+        model: Engine | TritonClient,
+        inference_args: dict[str, Any] | None = None,
+    ) -> Iterator[Outcome]:
+        requests = [job.request() for _, job in batch]
+        payloads = [request.model_dump_json().encode() if request else None for request in requests]
+        distinct = list(dict.fromkeys(filter(None, payloads)))
+        try:
+            answers = dict(zip(distinct, model.answer(distinct), strict=True)) if distinct else {}
+        except GistlineError as error:
+            # Raised, it would fail the whole pipeline and lose the batches already answered.
+            yield from (Outcome(index, error=error) for index, _ in batch)
+            return
+        for (index, job), payload in zip(batch, payloads, strict=True):
+            yield Outcome(index, job.finish(answers[payload] if payload else None))
+
+
+class TritonHandler(_JobHandler):
+    def __init__(self, task: Task, address: str, deadline: float) -> None:
+        super().__init__(task)
+        self._address = address
+        self._deadline = deadline
+
+    def load_model(self) -> TritonClient:
+        return _connect(self._address, self._task, self._deadline)
+
+
+class InProcessHandler(_JobHandler):
+    def __init__(self, task: Task, folder: Path) -> None:
+        super().__init__(task)
+        self._folder = folder
+
+    def load_model(self) -> Engine:
+        return load_engine(self._folder)
+
+
+Handler = TritonHandler | InProcessHandler
+
+
+class WriteTitlesAndSummaries(beam.PTransform):
+    """From `(index, job)` to `Outcome`. A job whose answer is known costs no model call."""
+
+    def __init__(self, handlers: dict[Task, Handler]) -> None:
+        super().__init__()
+        self._handlers = handlers
+
+    def expand(self, jobs: Any) -> Any:
+        return [
+            jobs
+            | f"Jobs for {task}" >> beam.Filter(_is_for, task)
+            | f"Infer {task}" >> RunInference(handler).with_output_types(Any)
+            for task, handler in self._handlers.items()
+        ] | beam.Flatten()
+
+
+def task_of(job: Job) -> Task:
+    return "titles" if isinstance(job, TitleJob) else "threads"
+
+
+def _is_for(item: Any, task: str) -> bool:
+    return task_of(item[1]) == task
+
+
+# Beam loads a handler's model anew in each pipeline, and a stream runs one pipeline a batch.
+_connect = cache(TritonClient)
