@@ -1,0 +1,54 @@
+"""The public functions. Each imports its work only when it is called."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+from schemas.errors import GistlineError
+from schemas.limits import DEFAULT_MAX_WORDS
+
+Folder = str | PathLike[str]
+
+
+def suggest_titles(bodies: Iterable[str], *, model: Folder | None = None) -> list[dict[str, Any]]:
+    """For each issue body: `title`, `alternatives`, `confidence`, `status`, `reason`, `model`."""
+    if isinstance(bodies, str):
+        raise GistlineError("suggest_titles takes a list of bodies, not one string.")
+    return _ask("titles", [{"body": body} for body in bodies], model)
+
+
+def summarize_thread(
+    comments: Iterable[Mapping[str, Any]],
+    *,
+    title: str | None = None,
+    max_words: int = DEFAULT_MAX_WORDS,
+    model: Folder | None = None,
+) -> dict[str, Any]:
+    """Summarize comments given as `{"id", "text", "likes"?, "parent_id"?}`, with string ids.
+
+    Returns `summary`, `method`, `viewpoints`, `language`, `status`, `reason` and `model`.
+    """
+    request = {"title": title, "comments": list(map(dict, comments)), "max_words": max_words}
+    return _ask("threads", [request], model)[0]
+
+
+def current_rows(
+    folder: Folder, table: Literal["titles", "summaries", "rejects"]
+) -> Iterator[dict[str, Any]]:
+    """The current row of each issue or thread in an output folder, or its rejects."""
+    from pipelines.tables import reading
+
+    return reading.current_rows(Path(folder), table)
+
+
+def _ask(
+    task: Literal["titles", "threads"], requests: list[dict[str, Any]], model: Folder | None
+) -> list[dict[str, Any]]:
+    from model_server.engines import choose_models, load_engine
+    from schemas.fields import repair
+
+    engine = load_engine(choose_models([task], [Path(model)] if model else [])[task])
+    payloads = [repair(json.dumps(request, ensure_ascii=False)).encode() for request in requests]
+    return [json.loads(answer) for answer in engine.answer(payloads)]

@@ -1,0 +1,68 @@
+"""The command that runs the main job on the bundled sample."""
+
+import logging
+import shutil
+import textwrap
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+from typer import Option
+
+from pipelines.settings import Settings
+
+log = logging.getLogger(__name__)
+
+SAMPLE = Path(__file__).parents[1] / "sample"
+
+
+def demo(
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep the tables in this folder.")
+    ] = None,
+) -> None:
+    """Title a dozen issues and summarize two threads. Needs no Kafka, Java or Docker."""
+    from pipelines.backfill import backfill
+    from pipelines.tables.reading import current_rows
+
+    with TemporaryDirectory(prefix="gistline-demo-") as temporary:
+        settings = Settings(out or Path(temporary))
+        log.info("Writing titles for the sample's issues.")
+        backfill("issues", [SAMPLE / "issues.jsonl"], settings)
+        log.info("Summarizing the sample's threads in the morning, and again in the evening.")
+        backfill("threads", [SAMPLE / "threads-morning.jsonl"], settings)
+        morning = {row["thread_id"]: row for row in current_rows(settings.out, "summaries")}
+        backfill("threads", [SAMPLE / "threads-evening.jsonl"], settings)
+        _print_titles(list(current_rows(settings.out, "titles")))
+        for row in current_rows(settings.out, "summaries"):
+            _print_thread(morning[row["thread_id"]], row)
+    log.info(f"The tables are in {out}." if out else "To keep the tables, give --out DIR.")
+
+
+def _print_titles(rows: list[dict[str, Any]]) -> None:
+    _heading("Titles")
+    for row in rows:
+        problems = f"  ({', '.join(row['title_problems'])})" if row["title_problems"] else ""
+        _line(f"{row['issue_id']}  was: ", f"{row['original_title'] or ''}{problems}")
+        suggestion = row["title"] or f"({row['status']}: {row['reason']})"
+        _line(f"{'':{len(row['issue_id'])}}  now: ", suggestion)
+
+
+def _print_thread(before: dict[str, Any], after: dict[str, Any]) -> None:
+    _heading(after["title"] or after["thread_id"])
+    # A second run on the same folder has only the evening to show.
+    stages = {"Morning": before, "Evening": after} if before != after else {"Evening": after}
+    for stage, row in stages.items():
+        print(f"{stage}: {row['comment_count']} comments, {row['total_likes']:,} likes")
+        _line("  ", row["summary"] or f"({row['status']}: {row['reason']})")
+
+
+def _heading(text: str) -> None:
+    print(f"\n{text}\n{'=' * len(text)}")
+
+
+def _line(label: str, text: str) -> None:
+    width = min(100, shutil.get_terminal_size((100, 24)).columns)
+    print(
+        textwrap.fill(text.strip(), width, initial_indent=label, subsequent_indent=" " * len(label))
+    )

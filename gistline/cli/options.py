@@ -1,0 +1,63 @@
+"""The arguments and options that several commands share."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, BadParameter, Option
+
+from schemas.limits import MIN_MAX_WORDS
+
+_ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):(\d{1,5})")
+_TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
+
+
+def _address(value: str | None) -> str | None:
+    if value is not None:
+        match = _ADDRESS.fullmatch(value)
+        if not match or not 0 < int(match[1]) < 65536:
+            raise BadParameter("expected HOST:PORT, such as 127.0.0.1:8001.")
+    return value
+
+
+def _addresses(value: str) -> str:
+    parts = [part.strip() for part in value.split(",")]
+    for part in parts:
+        _address(part)
+    return ",".join(parts)
+
+
+def _topic(value: str) -> str:
+    if not _TOPIC.fullmatch(value):
+        raise BadParameter("a topic's name has only letters, digits, '.', '_' and '-'.")
+    return value
+
+
+Kind = Annotated[Literal["issues", "threads"], Argument(help="What the files hold.")]
+Inputs = Annotated[
+    list[Path], Argument(help="JSON Lines files, plain or gzip, or folders of them.")
+]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the tables and their state.")]
+Brokers = Annotated[
+    str, Option(metavar="HOST:PORT", callback=_addresses, help="Kafka brokers, comma-separated.")
+]
+Server = Annotated[
+    str | None,
+    Option(
+        metavar="HOST:PORT",
+        callback=_address,
+        help="Triton's gRPC address. Without it the models run in this process.",
+    ),
+]
+Models = Annotated[
+    list[Path] | None,
+    Option(metavar="DIR", help="A model folder to use in place of the shipped one for its task."),
+]
+IssuesTopic = Annotated[str, Option(callback=_topic, help="The topic of issues.")]
+CommentsTopic = Annotated[str, Option(callback=_topic, help="The topic of thread events.")]
+MaxWords = Annotated[int, Option(min=MIN_MAX_WORDS, help="The most words in a summary.")]
+Wait = Annotated[
+    float, Option(min=0, help="Seconds to wait at the start for a broker or server to answer.")
+]
+Deadline = Annotated[float, Option(min=0.001, help="Seconds that one call to Triton may take.")]
+BeamOptions = Annotated[str, Option(help="Beam's options in one string; or give them after --.")]
