@@ -11,7 +11,7 @@ import ctranslate2
 from model_server.cache import cached_folder
 from model_server.hub import fetch_base_model, quiet_transformers
 from model_server.manifest import Manifest, fingerprint, read_manifest
-from schemas.errors import GistlineError
+from schemas.errors import GistlineError, first_sentence
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +54,7 @@ def _convert(folder: Path, manifest: Manifest, out: Path) -> None:
     try:
         MergingConverter(str(base)).convert(str(out), quantization="int8")
     except Exception as error:  # transformers, PEFT and safetensors each raise their own kinds.
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
         raise GistlineError(
-            f"Cannot load the model in {folder} over {manifest.base_model}: {cause}"
+            f"Cannot load the model in {folder} over {manifest.base_model}: {first_sentence(error)}."
         ) from None
     shutil.copyfile(base / "tokenizer.json", out / "tokenizer.json")

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from schemas.errors import GistlineError
+from schemas.errors import GistlineError, first_sentence
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +27,8 @@ def fetch_base_model(name: str) -> Path:
         if missing := [file for file in needed if not (folder / file).exists()]:
             raise FileNotFoundError(f"it lacks {', '.join(missing)}")
     except Exception as error:  # The hub's client raises its own errors and its HTTP library's.
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:160]
         raise GistlineError(
-            f"Cannot download the model {name} ({cause}). Check that this machine reaches "
+            f"Cannot download the model {name} ({first_sentence(error)}). Check that this machine reaches "
             "huggingface.co and that HF_HUB_OFFLINE is unset, or point HF_HOME at a copy of the "
             "cache from a machine that does."
         ) from None

@@ -15,3 +15,9 @@ class BadRecordError(GistlineError):
 
 class ServerUnavailableError(GistlineError):
     """The model server did not answer in time. No record is at fault: the work can be retried."""
+
+
+def first_sentence(error: Exception) -> str:
+    """The start of a library's error message, to quote inside one of ours."""
+    line = (str(error).strip() or type(error).__name__).splitlines()[0]
+    return line.split(". ")[0].rstrip(".")[:240]

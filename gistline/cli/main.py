@@ -60,8 +60,14 @@ def main() -> None:
         configuration.bind_variables(group)
         defaults = configuration.read_defaults(Path(config), group) if config else None
         group(arguments, prog_name="gistline", default_map=defaults)
-    except (GistlineError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+    except Exception as error:
+        if _debugging():
+            raise
+        message = str(error)
+        if not isinstance(error, GistlineError | OSError):
+            cause = message.strip().rpartition("\n")[2][:500]
+            message = f"{type(error).__name__}: {cause} (set GISTLINE_DEBUG=1 for the traceback)"
+        print(f"Error: {message}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
 
 
@@ -85,8 +91,11 @@ def _set_up_output() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    debug = bool(os.environ.get("GISTLINE_DEBUG"))
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
-    handler.addFilter(lambda record: debug or record.name.split(".")[0] in _OUR_PACKAGES)
+    handler.addFilter(lambda record: record.name.split(".")[0] in _OUR_PACKAGES or _debugging())
     logging.basicConfig(level=logging.INFO, handlers=[handler])
+
+
+def _debugging() -> bool:
+    return bool(os.environ.get("GISTLINE_DEBUG"))

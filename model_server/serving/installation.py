@@ -30,8 +30,8 @@ _SITE = Path("lib", f"python{_PYTHON}", "site-packages")
 _SERVER = _SITE / "pytriton" / "tritonserver"
 
 
-def triton_command() -> tuple[list[str], dict[str, str]]:
-    """The start of a command line that runs Triton, and the environment that it needs."""
+def install_triton() -> tuple[Path, dict[str, str]]:
+    """The folder with Triton's `bin` and `backends`, and the environment that it needs."""
     if (sys.platform, platform.machine()) != ("linux", "x86_64") or sys.version_info >= (3, 13):
         raise GistlineError(
             "`gistline serve` needs Linux on x86-64 and Python 3.11 or 3.12. Elsewhere, leave out "
@@ -51,9 +51,7 @@ def triton_command() -> tuple[list[str], dict[str, str]]:
         "LD_LIBRARY_PATH": before("LD_LIBRARY_PATH", sysconfig.get_config_var("LIBDIR")),
         "AWS_EC2_METADATA_DISABLED": "true",  # Or Triton's S3 client looks for a metadata service.
     }
-    server = home / _SERVER
-    command = [str(server / "bin" / "tritonserver"), f"--backend-directory={server / 'backends'}"]
-    return command, environment
+    return home / _SERVER, environment
 
 
 def _install(folder: Path, paths: list[str]) -> None:

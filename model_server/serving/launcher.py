@@ -1,6 +1,7 @@
 """Start a Triton server on a model repository, and stop it cleanly."""
 
 import logging
+import shlex
 import shutil
 import signal
 import socket
@@ -15,12 +16,13 @@ import ctranslate2
 from model_server.conversion import converted
 from model_server.engines import SHIPPED_REPOSITORY, choose_models
 from model_server.serving.client import TritonClient
-from model_server.serving.installation import triton_command
+from model_server.serving.installation import install_triton
 from schemas.errors import GistlineError
 from schemas.inference import TASKS, Task
 
 log = logging.getLogger(__name__)
 
+_START_SECONDS = 180
 _STOP_SECONDS = 20
 _PROBE_SECONDS = 60
 _PROBES: dict[Task, bytes] = {
@@ -56,13 +58,18 @@ def serve(
     ports = {"grpc": port, "http": http_port, "metrics": metrics_port}
     for number in filter(None, ports.values()):
         _require_free(host, number)
-    command, environment = triton_command()
-    with tempfile.TemporaryDirectory(prefix="gistline-models-") as temporary:
-        repository = (repository or Path(temporary)).absolute()
+    triton, environment = install_triton()
+    with tempfile.TemporaryDirectory(prefix="gistline-serve-") as temporary:
+        repository = repository or Path(temporary, "models")
         seed_repository(repository, models)
         for task in TASKS:
             converted(_latest_version(repository / task))  # Here, a failure can be told plainly.
-        command += _options(repository, host, ports)
+        command = [
+            str(triton / "bin" / "tritonserver"),
+            f"--backend-directory={_plain_link(Path(temporary, 'backends'), triton / 'backends')}",
+            f"--model-repository={_plain_link(Path(temporary, 'repository'), repository)}",
+            *_options(host, ports),
+        ]
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         server = subprocess.Popen(command, env=environment, stdout=2)
@@ -82,15 +89,23 @@ def serve(
                 server.kill()
 
 
-def _options(repository: Path, host: str, ports: dict[str, int | None]) -> list[str]:
+def _plain_link(link: Path, target: Path) -> Path:
+    """Triton puts its paths into a shell command unquoted, so it gets links with plain names."""
+    if shlex.quote(str(link)) != str(link):
+        raise GistlineError(f"Triton cannot run from {link}. Set TMPDIR to a path like /tmp.")
+    link.symlink_to(target.absolute())
+    return link
+
+
+def _options(host: str, ports: dict[str, int | None]) -> list[str]:
     options = [
-        f"--model-repository={repository}",
         "--strict-readiness=false",  # Otherwise one failed load means "not ready" for good.
         "--disable-auto-complete-config",
         "--log-info=false",
         f"--exit-timeout-secs={_STOP_SECONDS // 2}",
     ]
     if not ctranslate2.get_cuda_device_count():
+        log.info("No CUDA device: the models run on the CPU. Ignore Triton's line about CUDA.")
         options += ["--allow-gpu-metrics=false", "--pinned-memory-pool-byte-size=0"]
         options += ["--log-warning=false"]  # Its warnings are about the missing GPU.
     for service, number in ports.items():
@@ -102,11 +117,16 @@ def _options(repository: Path, host: str, ports: dict[str, int | None]) -> list[
 
 def _await_answers(server: subprocess.Popen[bytes], address: str) -> bool:
     """Whether each model answered a real request. Triton says "ready" even with a dead stub."""
+    give_up = time.monotonic() + _START_SECONDS
     for task in TASKS:
         client = TritonClient(address, task, _PROBE_SECONDS)
         while not client.is_ready():
             if server.poll() is not None:
                 return False
+            if time.monotonic() > give_up:
+                raise GistlineError(
+                    f"Triton did not load '{task}' in {_START_SECONDS} s. Its messages are above."
+                )
             time.sleep(0.1)
         client.answer([_PROBES[task]])
     return True

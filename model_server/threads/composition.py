@@ -9,11 +9,13 @@ from schemas.inference import Viewpoint
 FRAME_WORDS = 6
 """The most words that introduce one quotation."""
 
+_LEADING_MIN_LIKE_SHARE = 0.2
 _MINORITY_MIN_COMMENTS = 3
 _MINORITY_MIN_COMMENT_SHARE = 0.1
 
 
 class _Wording(NamedTuple):
+    leading: str
     first: str
     other: str
     minority: str
@@ -23,18 +25,13 @@ class _Wording(NamedTuple):
 
 
 _WORDINGS = {
-    "en": _Wording(
-        "Leading view", "Another view", "Minority view", "{} of likes", "1 comment", "{} comments"
-    ),
-    "es": _Wording(
-        "Opinión principal",
-        "Otra opinión",
-        "Opinión minoritaria",
-        "{} de los votos",
-        "1 comentario",
-        "{} comentarios",
-    ),
-    "ko": _Wording("주요 의견", "다른 의견", "소수 의견", "공감 {}", "댓글 1개", "댓글 {}개"),
+    language: _Wording(*phrases.split("|"))
+    for language, phrases in {
+        "en": "Leading view|One view|Another view|Minority view|{} of likes|1 comment|{} comments",
+        "es": "Opinión principal|Una opinión|Otra opinión|Opinión minoritaria|{} de los votos"
+        "|1 comentario|{} comentarios",
+        "ko": "주요 의견|한 의견|다른 의견|소수 의견|공감 {}|댓글 1개|댓글 {}개",
+    }.items()
 }
 
 
@@ -85,7 +82,14 @@ def compose(viewpoints: Sequence[Viewpoint], language: str | None, max_words: in
 
 
 def _frame(viewpoint: Viewpoint, wording: _Wording, *, first: bool, liked: bool) -> str:
-    label = wording.minority if viewpoint.minority else wording.first if first else wording.other
+    if viewpoint.minority:
+        label = wording.minority
+    elif first:
+        label = (
+            wording.leading if viewpoint.like_share >= _LEADING_MIN_LIKE_SHARE else wording.first
+        )
+    else:
+        label = wording.other
     if liked and not viewpoint.minority and viewpoint.like_share >= 0.01:
         return f"{label} ({wording.likes.format(f'{viewpoint.like_share:.0%}')})"
     count = viewpoint.comment_count

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from model_server.sentences import count_words
+from model_server.sentences import count_words, stop_words
 from model_server.threads.cleaning import GAP
 
 
@@ -91,7 +91,8 @@ _TRAILS_OFF = re.compile(r"""(?:\.\s?\.|…|[,;:–—-])["'”’)]*$""")
 _LEFTOVER_MARKUP = re.compile(rf"[{GAP}\ufffd*`|<>\\{{}}^]|__|~~|\]\(|&#?\w+;|(?<!\w)/s\b")
 _SYMBOL = re.compile("[\u2600-\u27bf\U0001f000-\U0001faff#]|\\.\\.|…|[!?]{2}")
 _FRAGMENT = re.compile(r"(?:^|[.!?] )[A-Za-z]+[.!?](?: |$)(?<!Mr\. )(?<!Ms\. )(?<!Dr\. )")
-_NAME = re.compile(r"(?<=\s)[A-Z][a-z]{2,}|^[A-Z][a-z]+(?='s)|\b[a-z]{4,}s\b")
+_NAME_OR_PLURAL = re.compile(r"\b[A-Z][a-z]{2,}\b(?<!ly)|\b[a-z]{4,}s\b|\bpeople\b")
+_NUMBERED = re.compile(r"\d{1,2} ?[.)-](?!\d)")
 _QUOTATION = re.compile(r'"[^"]*"|“[^”]*”|«[^»]*»')
 
 
@@ -102,6 +103,7 @@ def is_quotable(passage: str) -> bool:
         _LEFTOVER_MARKUP.search(passage)
         or _TRAILS_OFF.search(passage)
         or not (passage[0].isalnum() or passage[0] in "¿¡$€£")
+        or _NUMBERED.match(passage)
         or quoted > len(passage) / 3
         or passage.count('"') % 2
         or any(
@@ -122,14 +124,14 @@ def readability(passage: str, language: str, *, opens_comment: bool, is_reply: b
     letters = [character for character in text if character.isalpha()]
     signs = (
         (0.12, cues.leans_back.match(text) and not cues.stands_alone.match(text)),
-        (0.25, pronoun and not _NAME.search(text[: pronoun.start()])),
+        (0.25, pronoun and not _names_someone(text[: pronoun.start()], language)),
         (0.3 if is_reply else 0.75, cues.second_person.search(text)),
         (0.3, cues.aside.search(text)),
-        (0.25, not is_finished(text, language)),
+        (0.2, not is_finished(text, language)),
         (0.5, _FRAGMENT.search(text)),
         (0.6, text[:1].islower()),
         (0.6, text.endswith("?")),
-        (0.6, _SYMBOL.search(text)),
+        (0.4, _SYMBOL.search(text)),
         (0.4, sum(letter.isupper() for letter in letters) > len(letters) / 3),
         (0.75, not opens_comment),
         (0.7, is_reply),
@@ -139,3 +141,8 @@ def readability(passage: str, language: str, *, opens_comment: bool, is_reply: b
         if found:
             score *= penalty
     return float(score)
+
+
+def _names_someone(text: str, language: str) -> bool:
+    words = (word.lower() for word in _NAME_OR_PLURAL.findall(text))
+    return any(word not in stop_words(language) for word in words)

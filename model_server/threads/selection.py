@@ -10,18 +10,23 @@ from model_server.threads.embedding import Vectors
 from model_server.threads.passages import Passage, Voice
 
 _MAX_VIEWPOINTS = 5
-_LIKES_WEIGHT = 0.75  # The rest is shared equally, so that a common view with few likes is heard.
-_UNRELATED = 0.25  # Cosine similarities, from here on.
-_RELATED = 0.45
-_REDUNDANT = 0.65
-_MIN_TOPICALITY, _FULL_TOPICALITY = 0.1, 0.6
-_READABLE = 0.2
-_MIN_GAIN = 0.04  # As a share of the first viewpoint's.
+_LIKES_WEIGHT = 0.8  # The rest is shared equally, so that a common view with few likes is heard.
+_READABLE = 0.25
+_MIN_GAIN = 0.05  # As a share of the first viewpoint's.
+_MIN_SUPPORT = 0.02  # As a share of the weight, for any viewpoint but the first.
+_VOTED_DOWN = 0.3
+
+# Cosine similarities.
+_UNRELATED = 0.3
+_RELATED = 0.5
+_REDUNDANT = 0.6
+_ON_TOPIC = 0.65
 
 
 def select(
     voices: list[Voice],
     sentence_vectors: list[Vectors],
+    headline: Vectors | None,
     passages: list[Passage],
     *,
     words: int,
@@ -31,22 +36,28 @@ def select(
 
     A passage costs its own words plus `frame`. It covers a voice by their similarity.
     """
-    voice_VD = _unit(np.stack([_unit(vectors).mean(axis=0) for vectors in sentence_vectors]))
-    passage_PD = _unit(
-        np.stack([_unit(sentence_vectors[p.voice][p.sentences]).mean(axis=0) for p in passages])
-    )
+    voice_VD = np.stack([_direction(vectors) for vectors in sentence_vectors])
+    passage_PD = np.stack([_direction(sentence_vectors[p.voice][p.sentences]) for p in passages])
+    topic_D = _direction(voice_VD)
+    if headline is not None:
+        topic_D = _direction(np.stack([topic_D, headline]))
     own_P = np.array([passage.voice for passage in passages])
     similarity_PV = passage_PD @ voice_VD.T
+    # A passage speaks for its own comment, even if the rest of that is about other things.
+    own = (np.arange(len(passages)), own_P)
+    similarity_PV[own] = np.maximum(similarity_PV[own], _REDUNDANT)
     cover_PV = np.clip((similarity_PV - _UNRELATED) / (1 - _UNRELATED), 0, 1)
 
     likes_V = np.array([voice.likes for voice in voices], dtype=np.float64)
     weight_V = _LIKES_WEIGHT * likes_V / max(1, likes_V.sum()) + (1 - _LIKES_WEIGHT) / len(voices)
     readability_P = np.array([passage.readability for passage in passages])
-    topicality_P = passage_PD @ _unit(voice_VD.mean(axis=0))
+    # A view is best told by its most liked comment, however few likes that is.
+    best_liked_P = np.where(similarity_PV >= _RELATED, likes_V, 0).max(axis=1)
     appeal_P = (
         readability_P
-        * np.clip(topicality_P / _FULL_TOPICALITY, _MIN_TOPICALITY, 1)
-        * (weight_V[own_P] / weight_V.max()) ** 0.2  # Of two like passages, the better liked.
+        * np.clip(passage_PD @ topic_D / _ON_TOPIC, 0.1, 1) ** 1.5
+        * ((likes_V[own_P] + 1) / (best_liked_P + 1)) ** 0.35
+        * np.array([_VOTED_DOWN if voices[v].comments[0].likes < 0 else 1 for v in own_P])
     )
     cost_P = np.array([count_words(passage.text) + frame for passage in passages])
 
@@ -55,7 +66,7 @@ def select(
     open_P = readability_P >= min(_READABLE, readability_P.max() / 2)
     least_gain = 0.0
     while len(chosen) < _MAX_VIEWPOINTS and (open_P := open_P & (cost_P <= words)).any():
-        gain_P = np.maximum(cover_PV - covered_V, 0) @ weight_V * appeal_P / cost_P**0.25
+        gain_P = np.maximum(cover_PV - covered_V, 0) @ weight_V * appeal_P / cost_P**0.15
         best = int(np.where(open_P, gain_P, -1).argmax())
         if gain_P[best] < least_gain:
             break
@@ -65,14 +76,19 @@ def select(
         covered_V = np.maximum(covered_V, cover_PV[best])
         open_P &= (own_P != own_P[best]) & (passage_PD @ passage_PD[best] < _REDUNDANT)
 
-    quoted = {passages[index].voice for index in chosen}
-    groups = [(passages[index], [voices[passages[index].voice]]) for index in chosen]
+    groups = [[own_P[index]] for index in chosen]
     for number, similarities in enumerate(similarity_PV[chosen].T):
-        if number not in quoted and chosen and similarities.max() >= _RELATED:
-            groups[int(similarities.argmax())][1].append(voices[number])
-    return groups
+        if number not in own_P[chosen] and similarities.max() >= _RELATED:
+            groups[int(similarities.argmax())].append(number)
+    return [
+        (passages[index], [voices[number] for number in group])
+        for index, group in zip(chosen, groups, strict=True)
+        if index == chosen[0] or weight_V[group].sum() >= _MIN_SUPPORT
+    ]
 
 
-def _unit(vectors: Vectors) -> Vectors:
-    unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
-    return unit
+def _direction(vectors: Vectors) -> Vectors:
+    """The unit mean of vectors, each counting the same."""
+    mean = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).mean(axis=0)
+    direction: Vectors = mean / np.linalg.norm(mean)
+    return direction

@@ -77,7 +77,8 @@ _PROMPT = _any_of(
     r"please (?:answer|describe|provide|fill|complete|include|paste|make sure|search|delete)\b",
     r"steps to reproduce the (?:behaviou?r|problem|issue):?$",
     r"(?:go to|click on|scroll down to) '\.+'|see error$",
-    r"a complete runnable program is good|a link on \S+ is best|thanks? (?:you )?for (?:fil|report)",
+    r"a complete runnable program is good|a link on \S+ is best",
+    r"thanks? (?:you )?for (?:fil|report)",
     r"i(?: have|'ve) (?:searched|read) (?:the|for|existing|through) "
     r".{0,60}(?:issues|guide|readme)",
     r"i have (?:verified that the issue exists|included in the \")|paste your \w+ here",

@@ -6,30 +6,20 @@ from typing import Any
 import apache_beam as beam
 
 from pipelines.fold import merge
-from pipelines.parsing import ParsedChunk, parse_chunk
+from pipelines.parsing import parse_chunk
 
 
 class ParseAndFold(beam.PTransform):
     """From `Chunk`s to one `(thread_id, Facts)` a thread, and `ParsedChunk`s with the rest."""
 
     def expand(self, chunks: Any) -> Any:
-        parsed = chunks | "Parse" >> beam.Map(parse_chunk)
+        # The element types are Any on purpose. From our type hints Beam would derive row schemas,
+        # which are slow and, in Flatten, fail or not with the order of a set.
+        parsed = chunks | "Parse" >> beam.Map(parse_chunk).with_output_types(Any)
         threads = (
             parsed
-            | "Key by thread" >> beam.FlatMap(_threads)
-            | "Fold" >> beam.CombinePerKey(_merge)
+            | "Key by thread" >> beam.FlatMap(lambda chunk: chunk.threads.items())
+            | "Fold" >> beam.CombinePerKey(lambda folds: merge(folds))
         )
-        rest = parsed | "Issues, rejects and skips" >> beam.Map(_without_threads)
+        rest = parsed | "Keep the rest" >> beam.Map(lambda chunk: replace(chunk, threads={}))
         return (threads, rest) | beam.Flatten()
-
-
-def _threads(chunk: ParsedChunk) -> list[tuple[str, Any]]:
-    return list(chunk.threads.items())
-
-
-def _merge(folds: Any) -> Any:
-    return merge(folds)  # Beam would turn merge's type hints into a slow coder for each fact.
-
-
-def _without_threads(chunk: ParsedChunk) -> ParsedChunk:
-    return replace(chunk, threads={})

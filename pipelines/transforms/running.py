@@ -1,9 +1,12 @@
 """Run one bounded Beam pipeline and bring its output back to the driver."""
 
+import io
+import logging
 import pickle
 import tempfile
 import uuid
 from collections.abc import Iterable, Sequence
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,8 @@ from apache_beam.runners.runner import create_runner
 
 from schemas.errors import UsageError
 
+log = logging.getLogger(__name__)
+
 # DirectRunner would first try to download Prism, with no timeout.
 _LOCAL_RUNNERS = ("", "direct", "directrunner", "fnapirunner", "switchingdirectrunner")
 
@@ -21,15 +26,21 @@ _LOCAL_RUNNERS = ("", "direct", "directrunner", "fnapirunner", "switchingdirectr
 class BoundedRunner:
     def __init__(self, beam_arguments: Sequence[str]) -> None:
         self._arguments = list(beam_arguments)
+        complaint = io.StringIO()
         try:
-            options = PipelineOptions(self._arguments)
-            known = options.get_all_options(retain_unknown_options=False)
+            with redirect_stderr(complaint):  # argparse would print all of Beam's options.
+                options = PipelineOptions(self._arguments)
+                known = options.get_all_options()
+                unknown = options.get_all_options(retain_unknown_options=True).keys() - known
             name = options.view_as(StandardOptions).runner or ""
             self._runner = FnApiRunner() if name.lower() in _LOCAL_RUNNERS else create_runner(name)
-        except SystemExit:  # argparse has printed the cause.
-            raise UsageError("Beam did not accept its options.") from None
+        except SystemExit:
+            cause = complaint.getvalue().rpartition("error: ")[2].strip()
+            raise UsageError(f"Beam did not accept its options: {cause}") from None
         except (ValueError, ImportError) as error:
             raise UsageError(f"Beam cannot use this runner: {error}") from None
+        for option in sorted(unknown):
+            log.warning("Beam does not know --%s, and leaves it to the runner.", option)
         if known["streaming"]:
             raise UsageError("Leave out Beam's --streaming: each batch is a bounded pipeline.")
 

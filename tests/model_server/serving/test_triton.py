@@ -1,0 +1,63 @@
+"""The client and the launcher, against a real Triton."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from tritonclient.grpc import InferenceServerClient
+
+from model_server.engines import load_engine, shipped_model
+from model_server.manifest import read_manifest
+from model_server.serving.client import TritonClient
+from model_server.serving.launcher import seed_repository
+from schemas.errors import ServerUnavailableError
+from tests.support import BODY, BUSES, OTHER_BODY, free_port, run, triton_on
+
+TITLE = json.dumps({"body": BODY}).encode()
+THREAD = json.dumps({"comments": [{"id": "한", "text": BUSES, "likes": 3}]}).encode()
+
+
+@pytest.mark.parametrize(("task", "request_"), [("titles", TITLE), ("threads", THREAD)], ids="ab")
+def test_triton_answers_as_the_engine_in_process_does(server, task, request_):
+    requests = [request_, b"\xff not JSON \x00"]
+    answers = TritonClient(server, task, 60).answer(requests)
+    assert answers == load_engine(shipped_model(task)).answer(requests)
+    assert [json.loads(answer)["status"] for answer in answers] == ["ok", "failed"]
+
+
+def test_concurrent_calls_are_batched_and_each_gets_its_own_answers(server):
+    def executions():
+        statistics = InferenceServerClient(server).get_inference_statistics("titles")
+        return statistics.model_stats[0].execution_count
+
+    client = TritonClient(server, "titles", 60)
+    calls = [[json.dumps({"body": body}).encode()] for body in [BODY, OTHER_BODY] * 6]
+    before = executions()
+    with ThreadPoolExecutor(len(calls)) as pool:
+        titles = [json.loads(answers[0])["title"] for answers in pool.map(client.answer, calls)]
+    assert executions() - before < len(calls)
+    assert ["memory" in title.lower() for title in titles] == [False, True] * 6
+
+
+def test_a_call_ends_at_its_deadline(server):
+    with pytest.raises(ServerUnavailableError, match="DEADLINE_EXCEEDED"):
+        TritonClient(server, "titles", 0.001).answer([TITLE])
+
+
+def test_the_newest_version_of_a_repository_is_served(tmp_path):
+    repository = tmp_path / "my $models (new)"
+    seed_repository(repository)
+    newer = shutil.copytree(repository / "threads" / "1", repository / "threads" / "2")
+    read_manifest(newer).model_copy(update={"version": 2}).write(newer)
+    port = free_port()
+    with triton_on(port, tmp_path / "log", "--models", repository) as process:
+        client = TritonClient(f"127.0.0.1:{port}", "threads", 60)
+        assert json.loads(client.answer([THREAD])[0])["model"].startswith("viewpoints@2+")
+    assert process.returncode == 0
+    assert not client.is_ready()
+
+
+def test_a_port_in_use_is_reported(server):
+    result = run("serve", "--port", server.split(":")[1], status=1)
+    assert f"Cannot listen on {server}" in result.stderr

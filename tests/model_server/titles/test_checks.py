@@ -1,0 +1,53 @@
+import pytest
+
+from model_server.titles.candidates import Candidate, usable
+from model_server.titles.grounding import invented_facts
+from model_server.titles.problems import title_problems
+
+BODY = "Since v1.25.0, parse_config raises a ValueError on line 42 of settings.py."
+
+
+@pytest.mark.parametrize(
+    ("title", "invented"),
+    [
+        ("ValueError in parse_config since 1.25.0", []),
+        ("Crash in settings.py on line 42", []),
+        ("TypeError in parse_config", ["TypeError"]),
+        ("Crash in parse_conf since 1.2", ["parse_conf", "1.2"]),
+        ("Crash on line 25", ["25"]),
+    ],
+)
+def test_a_fact_must_stand_whole_in_the_body(title, invented):
+    assert invented_facts(title, BODY) == invented
+
+
+def test_broken_invented_and_near_identical_candidates_are_passed_over():
+    titles = [
+        "KeyError in parse_config",
+        "parse_config fails on line on line 42",
+        "parse_config fails when",
+        "parse_config fails (line 42",
+        "parse_config raises a ValueError on line 42.",
+        "parse_config raises ValueError on line 42",
+        "Settings cannot be parsed",
+    ]
+    kept = usable([Candidate(title, 0.5) for title in titles], BODY)
+    assert [candidate.title for candidate in kept] == [
+        "parse_config raises a ValueError on line 42",
+        "Settings cannot be parsed",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("title", "problems"),
+    [
+        ("parse_config raises ValueError", []),
+        (None, ["missing"]),
+        ("Bug", ["too short", "vague"]),
+        ("Please help, it is broken", ["vague"]),
+        ("Settings fail at https://example.com", ["has a URL"]),
+        ("Holiday photos from Lisbon", ["unrelated to the body"]),
+    ],
+)
+def test_a_poor_title_is_told_why(title, problems):
+    assert title_problems(title, BODY * 4) == problems

@@ -1,0 +1,39 @@
+"""The shipped title model, through the public API."""
+
+import pytest
+
+from gistline import suggest_titles
+from tests.support import BODY, OTHER_BODY
+
+
+def test_each_body_gets_its_own_title_whatever_stands_between():
+    pdf, blank, memory = suggest_titles([BODY, "", OTHER_BODY])
+    assert {"pdf", "table"} <= set(pdf["title"].lower().split())
+    assert blank["status"] == "skipped"
+    assert "memory" in memory["title"].lower()
+    assert 0 < pdf["confidence"] <= 1
+    assert pdf["title"] not in pdf["alternatives"]
+
+
+@pytest.mark.parametrize(
+    "body", [" \n", "👍", "![image](a.png)", "### Describe the bug\n\n### To Reproduce\n1.\n2."]
+)
+def test_a_body_that_says_nothing_is_skipped_with_a_reason(body):
+    (reply,) = suggest_titles([body])
+    assert (reply["status"], reply["title"]) == ("skipped", None)
+    assert "the body" in reply["reason"]
+
+
+@pytest.mark.parametrize(
+    ("body", "title"),
+    [
+        ("java.io.IOException: disk is full\n\tat a.B.run(B.java:1)", "IOException: disk is full"),
+        ("保存笔记的时候程序会崩溃。重启也没有用。", "保存笔记的时候程序会崩溃"),
+        (
+            "La aplicación se cierra al guardar una nota. Pasa todos los días.",
+            "La aplicación se cierra al guardar una nota",
+        ),
+    ],
+)
+def test_a_log_or_another_language_gets_a_title_in_its_own_words(body, title):
+    assert suggest_titles([body])[0]["title"] == title

@@ -1,0 +1,92 @@
+"""Run the real command and real services, and read their output as a user would."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "gistline" / "sample"
+GISTLINE = [sys.executable, "-m", "gistline"]
+
+
+def run(*arguments, status=0, env=None):
+    result = subprocess.run(
+        [*GISTLINE, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        check=False,
+    )
+    assert result.returncode == status, result.stderr
+    assert "Traceback" not in result.stderr
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(check, seconds=90):
+    give_up = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < give_up, f"still false after {seconds} s"
+        time.sleep(0.2)
+    return result
+
+
+@contextmanager
+def running(command, log, ready):
+    """A process, once its log says `ready`. One that dies first fails the test."""
+    with log.open("w") as output:
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output)
+    try:
+        eventually(lambda: ready in log.read_text() or process.poll() is not None, 500)
+        assert process.poll() is None, log.read_text()
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(40)
+        finally:
+            process.kill()
+
+
+def triton_on(port, log, *options):
+    return running([*GISTLINE, "serve", "--port", port, *options], log, "Triton is ready")
+
+
+def write_lines(path, *records):
+    lines = [r if isinstance(r, bytes) else json.dumps(r).encode() for r in records]
+    path.write_bytes(b"".join(line + b"\n" for line in lines))
+    return path
+
+
+def all_rows(out, table):
+    query = "SELECT * FROM read_parquet(?)"
+    with duckdb.connect() as db:
+        return db.sql(query, params=[f"{out}/{table}/*.parquet"]).to_arrow_table().to_pylist()
+
+
+def current(out, table):
+    """The row of highest revision, by id."""
+    key = "issue_id" if table == "titles" else "thread_id"
+    return {row[key]: row for row in sorted(all_rows(out, table), key=lambda r: r["revision"])}
+
+
+def comment(comment_id, text, likes=0, at=1, thread="t"):
+    fields = {"comment_id": comment_id, "text": text, "likes": likes, "at": at}
+    return {"type": "comment", "thread_id": thread, **fields}
+
+
+BODY = "The export to PDF drops every image that is inside a table, and no warning is shown."
+OTHER_BODY = "Memory usage keeps growing for as long as the preview window stays open."
+BUSES = "A bus lane will finally make the buses run on time for everyone who commutes into town."
+SHOPS = "Small shops will lose most of their customers when the parking spaces are taken away."
