@@ -55,6 +55,7 @@ def _convert(folder: Path, manifest: Manifest, out: Path) -> None:
         MergingConverter(str(base)).convert(str(out), quantization="int8")
     except Exception as error:  # transformers, PEFT and safetensors each raise their own kinds.
         raise GistlineError(
-            f"Cannot load the model in {folder} over {manifest.base_model}: {first_sentence(error)}."
+            f"Cannot load the model in {folder} over {manifest.base_model}: "
+            f"{first_sentence(error)}."
         ) from None
     shutil.copyfile(base / "tokenizer.json", out / "tokenizer.json")

@@ -28,9 +28,9 @@ def fetch_base_model(name: str) -> Path:
             raise FileNotFoundError(f"it lacks {', '.join(missing)}")
     except Exception as error:  # The hub's client raises its own errors and its HTTP library's.
         raise GistlineError(
-            f"Cannot download the model {name} ({first_sentence(error)}). Check that this machine reaches "
-            "huggingface.co and that HF_HUB_OFFLINE is unset, or point HF_HOME at a copy of the "
-            "cache from a machine that does."
+            f"Cannot download the model {name} ({first_sentence(error)}). Check that this machine "
+            "reaches huggingface.co and that HF_HUB_OFFLINE is unset, or point HF_HOME at a copy "
+            "of the cache from a machine that does."
         ) from None
     return folder
 

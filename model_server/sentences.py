@@ -22,6 +22,7 @@ _DENSE_SCRIPTS = ("ko", "ja", "zh")  # One character says about as much as four 
 _LATIN_LANGUAGES = ("en", "es", "pt", "fr", "de", "it", "nl", "pl", "tr", "id", "vi")
 _LATIN_WORD = re.compile("[a-zà-ÿā-žạ-ỹ]{2,}")
 _UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
+_INITIAL = re.compile(r"\b(?:[A-Z]|vs?|Sen|Rep|Gov|Pres|Gen|Jr|Sr)\. $")
 _SAMPLE_CHARS = 20_000
 
 
@@ -51,7 +52,18 @@ def guess_language(text: str) -> str:
 
 def split_sentences(text: str, language: str) -> list[str]:
     """The sentences, each with the space that follows it, so that a run of them joins up again."""
-    return [sentence for sentence in sentencex.segment(language, text) if sentence.strip()]
+    sentences: list[str] = []
+    for piece in sentencex.segment(language, text):
+        # A doubtful boundary is no boundary: a sentence too long is better than one cut off.
+        if sentences and language not in _DENSE_SCRIPTS and _continues(sentences[-1], piece):
+            sentences[-1] += piece
+        elif piece.strip():
+            sentences.append(piece)
+    return sentences
+
+
+def _continues(before: str, after: str) -> bool:
+    return not before[-1].isspace() or after[:1].islower() or bool(_INITIAL.search(before))
 
 
 def count_words(text: str) -> int:

@@ -20,6 +20,7 @@ _ITALIC_PARAGRAPH = re.compile(r"^\s*<(i|em)>[^\n]*?</\1>\s*$", re.I | re.M)  # 
 _BREAK = re.compile(r"</?(?:br|p|div|li|h[1-6])\b[^<>]*>", re.I)
 _TAG = re.compile(r"</?[a-z][a-z0-9]*(?:\s[^<>]*|/)?>|\[/?(?:b|i|u|url)(?:=[^\]]*)?\]", re.I)
 _QUOTED_LINE = re.compile(r"^[ \t]*>.*$", re.M)
+_UNPUNCTUATED_BREAK = re.compile(r"(?<=\w) {0,9}\n(?= *[A-Z])")  # Joined, it would run on.
 _UNQUOTABLE = re.compile(
     r"(?:https?://|www\.)\S+"
     r"|(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.-]*\w"  # an e-mail address
@@ -37,7 +38,7 @@ def own_paragraphs(comment: str) -> list[str]:
         text = html.unescape(text)
     text = _BLOCKQUOTE.sub("\n\n", _HIDDEN_HTML.sub(GAP, _INVISIBLE.sub("", text)))
     text = _TAG.sub("", _ITALIC_PARAGRAPH.sub("", _BREAK.sub("\n\n", text)))
-    tokens = _MARKDOWN.parse(_QUOTED_LINE.sub("", text))
+    tokens = _MARKDOWN.parse(_UNPUNCTUATED_BREAK.sub("\n\n", _QUOTED_LINE.sub("", text)))
     paragraphs = [
         " ".join(_UNQUOTABLE.sub(GAP, _LEADING_MENTIONS.sub("", _plain(token))).split())
         for opener, token in pairwise(tokens)

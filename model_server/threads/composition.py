@@ -65,7 +65,11 @@ def weigh(quotes: Iterable[tuple[str, Sequence[str]]], likes: Mapping[str, int])
                 minority=minority,
             )
         )
-    return sorted(viewpoints, key=lambda v: (-v.like_share, -v.comment_count, v.comment_id))
+    viewpoints.sort(key=lambda v: (-v.like_share, -v.comment_count, v.comment_id))
+    # The best liked view is no minority, however small its share.
+    return [first.model_copy(update={"minority": False}) for first in viewpoints[:1]] + viewpoints[
+        1:
+    ]
 
 
 def compose(viewpoints: Sequence[Viewpoint], language: str | None, max_words: int) -> str:

@@ -18,6 +18,19 @@ _MAX_TOKENS = 64
 _SENTENCES_PER_BATCH = 32
 _CACHED_SENTENCES = 100_000  # About 200 MB when full.
 
+# The encoder puts most colloquial Korean near one point, whatever it says, so unrelated comments
+# would count as one view. These sentences say nothing; their direction is taken out of each vector.
+_CHATTER = {
+    "ko": [
+        "아니 그게 대체 뭔 소리래 참 어이가 없네",
+        "하여튼 요즘 것들은 답이 없다니까",
+        "그러게나 말이다 에휴 뭐 어쩌겠냐",
+        "걍 냅둬라 지들이 알아서 하겠지",
+        "와 진짜 대박이네 ㅋㅋ 말이 되나 이게",
+        "이건 좀 아닌듯 싶은데 뭐가 맞는건지 모르겠음",
+    ]
+}
+
 
 class Embedder:
     def __init__(self, folder: Path) -> None:
@@ -29,8 +42,15 @@ class Embedder:
         self._workers = ThreadPoolExecutor(self._network.num_encoders)
         self._cache: LRUCache[str, Vectors] = LRUCache(_CACHED_SENTENCES)
 
-    def embed(self, sentences: list[str]) -> Vectors:
+    def embed(self, sentences: list[str], language: str) -> Vectors:
         """One vector a sentence: the mean of its token states."""
+        vectors = self._vectors(sentences)
+        if language in _CHATTER:
+            chatter = direction(self._vectors(_CHATTER[language]))
+            vectors = vectors - np.outer(vectors @ chatter, chatter)
+        return vectors
+
+    def _vectors(self, sentences: list[str]) -> Vectors:
         known = {text: self._cache[text] for text in sentences if text in self._cache}
         new = [text for text in dict.fromkeys(sentences) if text not in known]
 
@@ -56,3 +76,10 @@ class Embedder:
             states = states.to(ctranslate2.DataType.float32).to_device(ctranslate2.Device.cpu)
         means = np.asarray(states).mean(axis=1)
         return {text: vector.copy() for text, vector in zip(batch, means, strict=True)}
+
+
+def direction(vectors: Vectors) -> Vectors:
+    """The unit mean of vectors, each counting the same."""
+    mean = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).mean(axis=0)
+    unit: Vectors = mean / np.linalg.norm(mean)
+    return unit

@@ -86,7 +86,7 @@ _CUES = {
 }
 
 _FINISHED = re.compile(r"""[.!?。！？؟।]["'”’)\]」]*$""")
-_KOREAN_ENDING = re.compile("[다요까라자네지냐죠임음함나오야가군걸래][ ~^]*$")
+_KOREAN_ENDING = re.compile("(?:[다요까라자네지냐죠임음함됨듯나오야가군걸래어아해][ ~.]*|[!?])$")
 _TRAILS_OFF = re.compile(r"""(?:\.\s?\.|…|[,;:–—-])["'”’)]*$""")
 _LEFTOVER_MARKUP = re.compile(rf"[{GAP}\ufffd*`|<>\\{{}}^]|__|~~|\]\(|&#?\w+;|(?<!\w)/s\b")
 _SYMBOL = re.compile("[\u2600-\u27bf\U0001f000-\U0001faff#]|\\.\\.|…|[!?]{2}")
@@ -113,7 +113,8 @@ def is_quotable(passage: str) -> bool:
 
 
 def is_finished(passage: str, language: str) -> bool:
-    return bool(_FINISHED.search(passage) or (language == "ko" and _KOREAN_ENDING.search(passage)))
+    # In Korean comments the verb's ending closes a sentence; full stops come and go freely.
+    return bool((_KOREAN_ENDING if language == "ko" else _FINISHED).search(passage))
 
 
 def readability(passage: str, language: str, *, opens_comment: bool, is_reply: bool) -> float:

@@ -6,7 +6,7 @@ Shapes: P passages, V voices, D embedding dimensions.
 import numpy as np
 
 from model_server.sentences import count_words
-from model_server.threads.embedding import Vectors
+from model_server.threads.embedding import Vectors, direction
 from model_server.threads.passages import Passage, Voice
 
 _MAX_VIEWPOINTS = 5
@@ -36,11 +36,11 @@ def select(
 
     A passage costs its own words plus `frame`. It covers a voice by their similarity.
     """
-    voice_VD = np.stack([_direction(vectors) for vectors in sentence_vectors])
-    passage_PD = np.stack([_direction(sentence_vectors[p.voice][p.sentences]) for p in passages])
-    topic_D = _direction(voice_VD)
+    voice_VD = np.stack([direction(vectors) for vectors in sentence_vectors])
+    passage_PD = np.stack([direction(sentence_vectors[p.voice][p.sentences]) for p in passages])
+    topic_D = direction(voice_VD)
     if headline is not None:
-        topic_D = _direction(np.stack([topic_D, headline]))
+        topic_D = direction(np.stack([topic_D, headline]))
     own_P = np.array([passage.voice for passage in passages])
     similarity_PV = passage_PD @ voice_VD.T
     # A passage speaks for its own comment, even if the rest of that is about other things.
@@ -85,10 +85,3 @@ def select(
         for index, group in zip(chosen, groups, strict=True)
         if index == chosen[0] or weight_V[group].sum() >= _MIN_SUPPORT
     ]
-
-
-def _direction(vectors: Vectors) -> Vectors:
-    """The unit mean of vectors, each counting the same."""
-    mean = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).mean(axis=0)
-    direction: Vectors = mean / np.linalg.norm(mean)
-    return direction

@@ -41,8 +41,8 @@ class Summarizer:
 
         texts = [s.text.replace(GAP, "").strip() for voice in voices for s in voice.sentences]
         ends = np.cumsum([len(voice.sentences) for voice in voices])
-        vectors = np.split(self._embedder.embed(texts), ends[:-1])
-        headline = self._embedder.embed([request.title])[0] if request.title else None
+        vectors = np.split(self._embedder.embed(texts, language), ends[:-1])
+        headline = self._embedder.embed([request.title], language)[0] if request.title else None
         frame = FRAME_WORDS if request.max_words >= _MAX_PASSAGE_WORDS + FRAME_WORDS else 0
         groups = select(voices, vectors, headline, passages, words=request.max_words, frame=frame)
         viewpoints = weigh(

@@ -44,6 +44,18 @@ def test_an_unmarked_quotation_of_a_comment_or_the_article_is_not_quoted():
     assert passages(f"{said}\n\n{OWN}", said) == [OWN]
 
 
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Ask Sen. Doe about the cost.",
+        "I bought it on shop.example last week.",
+        "Yahoo! is gone now.",
+    ],
+)
+def test_a_doubtful_boundary_does_not_cut_a_sentence(sentence):
+    assert passages(sentence) == [sentence]
+
+
 def test_copies_of_a_comment_are_one_voice():
     assert passages(OWN, OWN.upper(), OWN) == [OWN]
 

@@ -48,6 +48,17 @@ def test_views_are_grouped_and_the_likes_decide_their_order(language, likes, gro
         assert viewpoint["text"] in reply["summary"]
 
 
+def test_colloquial_korean_comments_do_not_all_count_as_one_view():
+    texts = [
+        "에휴 요즘 날씨 왜 이러냐 진짜 더워 죽겠네",
+        "아니 근데 이 집 떡볶이 진짜 미쳤다 또 먹고싶네",
+        "하여튼 감독이 문제라니까 또 졌잖아 답이 없다",
+        "와 월세 또 올린다는데 이게 말이 되나 싶다",
+    ]
+    viewpoints = summarize_thread(thread(texts, [4, 3, 2, 1]))["viewpoints"]
+    assert {viewpoint["comment_count"] for viewpoint in viewpoints} == {1}
+
+
 def test_the_order_of_comments_changes_nothing():
     comments = thread(THREADS["en"], [3, 3, 3, 3])
     assert summarize_thread(comments) == summarize_thread(reversed(comments))
