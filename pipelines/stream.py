@@ -60,6 +60,7 @@ def _run(job: Processor, source: KafkaSource, *, until_caught_up: bool) -> None:
             job.tally.report_progress(job.waiting())
         if until_caught_up and all(map(source.is_at_end, source.topics)) and not job.waiting():
             return
+    log.info("Stopped by a signal. The next start carries on from here.")
 
 
 def _stop_on_signal() -> Event:

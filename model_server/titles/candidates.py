@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from model_server.titles.grounding import invented_facts
 
-_MAX_OVERLAP = 0.8
+_MAX_OVERLAP = 0.88
+_LONG_WORD = 8
 _WORD = re.compile(r"\w+")
 _DANGLING = re.compile(r"(?:\b(?:an?|the|and|or|but|of|when|if|because|than)|[,:(\[-])$")
 _PAIRS = (("(", ")"), ("[", "]"), ("{", "}"))
@@ -18,6 +19,14 @@ class Candidate(NamedTuple):
     confidence: float
 
 
+def by_agreement(candidates: list[Candidate]) -> list[Candidate]:
+    """The candidates, those first that share most words with the others.
+
+    On held-out projects this picks better titles than the model's own ranking does.
+    """
+    return sorted(candidates, key=lambda c: -sum(overlap(c.title, o.title) for o in candidates))
+
+
 def usable(candidates: Iterable[Candidate], body: str) -> list[Candidate]:
     """In order, the candidates that are whole, grounded, and unlike those before them."""
     kept: list[Candidate] = []
@@ -26,7 +35,7 @@ def usable(candidates: Iterable[Candidate], body: str) -> list[Candidate]:
         if (
             _is_well_formed(tidy)
             and not invented_facts(tidy, body)
-            and all(_overlap(tidy, other.title) < _MAX_OVERLAP for other in kept)
+            and all(overlap(tidy, other.title) < _MAX_OVERLAP for other in kept)
         ):
             kept.append(Candidate(tidy, confidence))
     return kept
@@ -35,9 +44,10 @@ def usable(candidates: Iterable[Candidate], body: str) -> list[Candidate]:
 def _is_well_formed(title: str) -> bool:
     words = title.lower().split()
     bigrams = list(pairwise(words))
+    phrases = bigrams + [(word, "") for word in words if len(word) >= _LONG_WORD]
     return (
         len(words) >= 2
-        and len(set(bigrams)) == len(bigrams)
+        and len(set(phrases)) == len(phrases)
         and all(first != second for first, second in bigrams)
         and "\ufffd" not in title
         and not _DANGLING.search(title)
@@ -46,6 +56,7 @@ def _is_well_formed(title: str) -> bool:
     )
 
 
-def _overlap(first: str, second: str) -> float:
+def overlap(first: str, second: str) -> float:
+    """The F1 of two titles' sets of words."""
     a, b = set(_WORD.findall(first.lower())), set(_WORD.findall(second.lower()))
-    return len(a & b) / max(1, len(a | b))
+    return 2 * len(a & b) / max(1, len(a) + len(b))

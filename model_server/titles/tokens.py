@@ -1,11 +1,10 @@
-"""Token limits and the tokenizer, shared by training and serving."""
+"""The tokenizer, shared by training and serving."""
 
 from pathlib import Path
 
 from tokenizers import Encoding, Tokenizer
 
 MAX_BODY_TOKENS = 224
-MAX_TITLE_TOKENS = 32
 
 
 class TitleTokenizer:

@@ -7,16 +7,15 @@ import ctranslate2
 
 from model_server.conversion import converted, device_options
 from model_server.sentences import count_words, guess_language
-from model_server.titles.candidates import Candidate, usable
+from model_server.titles.candidates import Candidate, by_agreement, usable
 from model_server.titles.extractive import extract_title, shorten_to_title
 from model_server.titles.preparation import PreparedBody, prepare_body
-from model_server.titles.tokens import MAX_TITLE_TOKENS, TitleTokenizer
+from model_server.titles.tokens import TitleTokenizer
 from schemas.inference import TitleReply, TitleRequest
 
 _BEAMS = 4
 _BODIES_PER_BATCH = 8
-_MIN_TITLE_TOKENS = 5
-_LENGTH_PENALTY = 1.0
+_MIN_TITLE_TOKENS, _MAX_TITLE_TOKENS = 5, 40
 _MIN_BODY_WORDS = 2
 _MIN_WORDS_TO_REWRITE = 6
 _START, _END = "<s>", "</s>"
@@ -46,26 +45,21 @@ class TitleWriter:
             max_batch_size=_BODIES_PER_BATCH,
             beam_size=_BEAMS,
             num_hypotheses=_BEAMS,
-            length_penalty=_LENGTH_PENALTY,
+            length_penalty=1,  # A score is then the mean log-probability of a token.
             no_repeat_ngram_size=4,
             min_decoding_length=_MIN_TITLE_TOKENS,
-            max_decoding_length=MAX_TITLE_TOKENS,
+            max_decoding_length=_MAX_TITLE_TOKENS,
             return_scores=True,
             return_end_token=True,
         )
         return [
             [
-                Candidate(self._tokenizer.text(tokens), _token_probability(score, len(tokens)))
+                Candidate(self._tokenizer.text(tokens), round(math.exp(min(0, score)), 3))
                 for tokens, score in zip(result.hypotheses, result.scores, strict=True)
                 if tokens[-1] == _END  # Otherwise the length limit cut it off.
             ]
             for result in results
         ]
-
-
-def _token_probability(score: float, length: int) -> float:
-    """The geometric mean of a title's token probabilities, from its length-penalised score."""
-    return round(math.exp(min(0.0, score * length ** (_LENGTH_PENALTY - 1))), 3)
 
 
 def _without_network(raw: str, body: PreparedBody) -> TitleReply | None:
@@ -86,9 +80,10 @@ def _without_network(raw: str, body: PreparedBody) -> TitleReply | None:
 
 
 def _choose(proposals: list[Candidate], raw: str, body: PreparedBody) -> TitleReply:
-    candidates = usable(proposals, raw)
+    candidates = usable(by_agreement(proposals), raw)
     if not candidates:
-        return _extracted(extract_title(body, "en"), "no written title passed the checks")
+        hint = proposals[0].title if proposals else body.error or ""
+        return _extracted(extract_title(body, "en", hint), "no written title passed the checks")
     best, *others = candidates
     return TitleReply(
         title=best.title, confidence=best.confidence, alternatives=[c.title for c in others]

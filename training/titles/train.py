@@ -12,7 +12,7 @@ from transformers import AutoModelForSeq2SeqLM
 
 from model_server.hub import fetch_base_model, quiet_transformers
 from model_server.manifest import FILE_NAME, Manifest
-from model_server.titles.tokens import MAX_TITLE_TOKENS, TitleTokenizer
+from model_server.titles.tokens import TitleTokenizer
 from schemas.errors import GistlineError
 from training.batches import Example
 from training.loop import fit
@@ -20,6 +20,8 @@ from training.recipes import Recipe
 from training.titles.pairs import Pair, read_titled_issues, split_pairs
 
 log = logging.getLogger(__name__)
+
+_MAX_TITLE_TOKENS = 32
 
 
 def train_titles(
@@ -110,4 +112,4 @@ def train_titles(
 
 def _encode(pairs: list[Pair], tokenizer: TitleTokenizer) -> list[Example]:
     examples = (Example(tokenizer.ids(pair.body), tokenizer.ids(pair.title)) for pair in pairs)
-    return [example for example in examples if len(example.target) <= MAX_TITLE_TOKENS]
+    return [example for example in examples if len(example.target) <= _MAX_TITLE_TOKENS]

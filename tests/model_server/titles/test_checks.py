@@ -1,7 +1,9 @@
 import pytest
 
-from model_server.titles.candidates import Candidate, usable
+from model_server.titles.candidates import Candidate, by_agreement, usable
+from model_server.titles.extractive import extract_title
 from model_server.titles.grounding import invented_facts
+from model_server.titles.preparation import prepare_body
 from model_server.titles.problems import title_problems
 
 BODY = "Since v1.25.0, parse_config raises a ValueError on line 42 of settings.py."
@@ -19,6 +21,17 @@ BODY = "Since v1.25.0, parse_config raises a ValueError on line 42 of settings.p
 )
 def test_a_fact_must_stand_whole_in_the_body(title, invented):
     assert invented_facts(title, BODY) == invented
+
+
+def test_the_candidate_that_agrees_most_with_the_others_comes_first():
+    titles = ["Settings error", "Crash on start", "Crash on start with empty settings"]
+    assert by_agreement([Candidate(title, 0.5) for title in titles])[0].title == titles[2]
+
+
+def test_the_fallback_takes_the_sentence_that_the_model_was_after():
+    body = prepare_body("I really enjoy this game. The door to the next stage never opens.")
+    assert extract_title(body, "en") == "I really enjoy this game"
+    assert extract_title(body, "en", "Door of stage 13") == "The door to the next stage never opens"
 
 
 def test_broken_invented_and_near_identical_candidates_are_passed_over():
