@@ -8,9 +8,9 @@ from typing import NamedTuple
 from model_server.titles.grounding import invented_facts
 
 _MAX_OVERLAP = 0.88
-_LONG_WORD = 8
 _WORD = re.compile(r"\w+")
 _DANGLING = re.compile(r"(?:\b(?:an?|the|and|or|but|of|when|if|because|than)|[,:(\[-])$")
+_STUTTER = re.compile(r"(?<!\S)(?:(\S+) \1|(\w{8,}) \S+ \2)(?!\S)", re.I)
 _PAIRS = (("(", ")"), ("[", "]"), ("{", "}"))
 
 
@@ -44,11 +44,10 @@ def usable(candidates: Iterable[Candidate], body: str) -> list[Candidate]:
 def _is_well_formed(title: str) -> bool:
     words = title.lower().split()
     bigrams = list(pairwise(words))
-    phrases = bigrams + [(word, "") for word in words if len(word) >= _LONG_WORD]
     return (
         len(words) >= 2
-        and len(set(phrases)) == len(phrases)
-        and all(first != second for first, second in bigrams)
+        and len(set(bigrams)) == len(bigrams)
+        and not _STUTTER.search(title)
         and "\ufffd" not in title
         and not _DANGLING.search(title)
         and title.count('"') % 2 == 0
