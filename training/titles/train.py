@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
-from safetensors.torch import save_file
+from safetensors.torch import save
 from transformers import AutoModelForSeq2SeqLM
 
 from model_server.hub import fetch_base_model, quiet_transformers
@@ -85,7 +85,9 @@ def train_titles(
     )
 
     adapter = get_peft_model_state_dict(model, save_embedding_layers=False)
-    save_file({k: v.half().cpu() for k, v in adapter.items()}, out / "adapter_model.safetensors")
+    # Not save_file, whose file only its owner can read: the server may run as another user.
+    weights = save({name: tensor.half().cpu() for name, tensor in adapter.items()})
+    (out / "adapter_model.safetensors").write_bytes(weights)
     lora.base_model_name_or_path = recipe.base_model
     lora.save_pretrained(str(out))
     manifest = Manifest(

@@ -39,7 +39,7 @@ def test_broken_invented_and_near_identical_candidates_are_passed_over():
         "KeyError in parse_config",
         "parse_config fails on line on line 42",
         "parse_config fails fails",
-        "Settings error in settings",
+        "Error in settings during settings",
         "parse_config fails when",
         "parse_config fails (line 42",
         "parse_config raises a ValueError on line 42.",
