@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from model_server.sentences import count_words
 from model_server.titles import logs, markup, templates
 from model_server.titles.templates import Section
 
@@ -14,6 +15,8 @@ _CODE_LINES_PER_BLOCK = 3
 _CODE_LINE_CHARS = 100
 _SHORTEST_CUT = 60
 _LONG_SENTENCE_WORDS = 12
+_TEMPLATE_HEADINGS = 2
+_LABEL_WORDS = 4
 _LABELS = {Section.ACTUAL: "Actual:", Section.EXPECTED: "Expected:", Section.STEPS: "Steps:"}
 _INLINE_HEADING = re.compile(r"([^:：?]{2,60})[:：?] *(.+)")
 _PREAMBLE = re.compile(r"(?:import|from|package|using|use|#include|#!|//|/?\*|<\?)\W")
@@ -85,6 +88,7 @@ def prepare_body(body: str) -> PreparedBody:
 def _in_sections(lines: list[markup.Line]) -> Iterator[tuple[Section, markup.Line]]:
     """Pair each line with its section, and leave the template's headings out."""
     section = Section.REPORT
+    known = sum(line.kind == "heading" and bool(templates.section_of(line.text)) for line in lines)
     for line in lines:
         if line.kind != "code":
             if opened := templates.section_of(line.text):
@@ -99,6 +103,9 @@ def _in_sections(lines: list[markup.Line]) -> Iterator[tuple[Section, markup.Lin
                 section, line = opened, line._replace(text=inline[2])
             elif line.kind == "heading":
                 section = Section.REPORT
+                # Among a template's headings, a short unknown one is the template's too.
+                if known >= _TEMPLATE_HEADINGS and count_words(line.text) <= _LABEL_WORDS:
+                    continue
             elif section is Section.ENVIRONMENT and _is_sentence(line.text):
                 section = Section.REPORT  # Many reports go on below the versions with no heading.
         yield section, line

@@ -46,6 +46,7 @@ _HEADINGS = {
         r"code of conduct|prerequisites?|is there an existing issue.*|search before asking",
         r"(?:are|would) you (?:be )?(?:willing|interested|like).*|contact details|urgency|meta",
         r"(?:issue )?type|priority|severity|browsers?|architecture|installation(?: method)?",
+        r"(?:[\w.-]+ ){0,4}(?:commit id|(?:system|version|installation|device|models?) info\w*)",
         r"execution provider|who can help|do you need to file an issue|what arch.*",
         r"(?:运行|系统|开发)?环境(?:信息)?|(?:\w+ )?版本(?:信息|号)?",
     ),

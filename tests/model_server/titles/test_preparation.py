@@ -20,6 +20,11 @@ It stays.
 ```
 lib-a 1.2.3
 ```
+### Affected area
+
+### Workspace commit ID
+f3a9c1d
+
 ### Additional context
 _No response_
 
