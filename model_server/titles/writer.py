@@ -1,7 +1,9 @@
 """Write titles with a CTranslate2 seq2seq model."""
 
 import math
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 
@@ -14,7 +16,8 @@ from model_server.titles.tokens import TitleTokenizer
 from schemas.inference import TitleReply, TitleRequest
 
 _BEAMS = 4
-_BODIES_PER_BATCH = 8
+_BODIES_PER_BATCH = 12
+_WIDTH_STEP = 32
 _MIN_TITLE_TOKENS, _MAX_TITLE_TOKENS = 5, 40
 _MIN_BODY_WORDS = 2
 _MIN_WORDS_TO_REWRITE = 6
@@ -39,10 +42,31 @@ class TitleWriter:
         ]
 
     def _propose(self, texts: list[str]) -> list[list[Candidate]]:
-        results = self._network.translate_batch(
-            [self._tokenizer.tokens(text) for text in texts],
-            target_prefix=[[_START]] * len(texts),
-            max_batch_size=_BODIES_PER_BATCH,
+        # In int8, the width that a body is padded to changes about one title in seven. So a body
+        # always runs at the same width: its own length, rounded up.
+        by_width: dict[int, dict[str, list[str]]] = defaultdict(dict)
+        for text in texts:
+            tokens = self._tokenizer.tokens(text)
+            by_width[math.ceil(len(tokens) / _WIDTH_STEP) * _WIDTH_STEP][text] = tokens
+        running = {}
+        for width in sorted(by_width, reverse=True):
+            group = list(by_width[width])
+            for start in range(0, len(group), _BODIES_PER_BATCH):
+                batch = group[start : start + _BODIES_PER_BATCH]
+                results = self._search([by_width[width][text] for text in batch], width)
+                running.update(zip(batch, results, strict=False))
+        return [self._candidates(running[text].result()) for text in texts]
+
+    def _search(self, bodies: list[list[str]], width: int) -> Any:
+        """Start a beam search. If no body is `width` long, a filler at the end sets the padding."""
+        prefixes = [[_START]] * len(bodies)
+        if max(map(len, bodies)) < width:
+            bodies = [*bodies, [_START] * width]
+            prefixes.append([_START] * _MIN_TITLE_TOKENS + [_END])  # It ends as soon as it may.
+        return self._network.translate_batch(
+            bodies,
+            target_prefix=prefixes,
+            asynchronous=True,
             beam_size=_BEAMS,
             num_hypotheses=_BEAMS,
             length_penalty=1,  # A score is then the mean log-probability of a token.
@@ -52,13 +76,12 @@ class TitleWriter:
             return_scores=True,
             return_end_token=True,
         )
+
+    def _candidates(self, result: Any) -> list[Candidate]:
         return [
-            [
-                Candidate(self._tokenizer.text(tokens), round(math.exp(min(0, score)), 3))
-                for tokens, score in zip(result.hypotheses, result.scores, strict=True)
-                if tokens[-1] == _END  # Otherwise the length limit cut it off.
-            ]
-            for result in results
+            Candidate(self._tokenizer.text(tokens), round(math.exp(min(0, score)), 3))
+            for tokens, score in zip(result.hypotheses, result.scores, strict=True)
+            if tokens[-1] == _END  # Otherwise the length limit cut it off.
         ]
 
 

@@ -69,12 +69,12 @@ def test_the_stream_through_triton_and_a_backfill_give_the_same_rows(kafka, serv
         "bus-lanes": 605,
         "moviles": 358,
     }
-    # int8 batching may change the odd word of a title.
-    for table, varying in (("titles", ["title", "alternatives", "confidence"]), ("summaries", [])):
-        blank = dict.fromkeys([*varying, "processed_at"])
-        ours, theirs = current(streamed, table), current(filled, table)
-        assert {k: r | blank for k, r in ours.items()} == {k: r | blank for k, r in theirs.items()}
-        assert sum(row["title"] != theirs[key]["title"] for key, row in ours.items()) <= 2
+    for table in ("titles", "summaries"):
+        ours, theirs = (
+            {key: row | {"processed_at": None} for key, row in current(folder, table).items()}
+            for folder in (streamed, filled)
+        )
+        assert ours == theirs
 
 
 def test_bad_messages_null_keys_and_null_values(kafka, server, topics, send, out):

@@ -1,9 +1,11 @@
 """The shipped title model, through the public API."""
 
+import json
+
 import pytest
 
 from gistline import suggest_titles
-from tests.support import BODY, OTHER_BODY
+from tests.support import BODY, OTHER_BODY, SAMPLE
 
 
 def test_each_body_gets_its_own_title_whatever_stands_between():
@@ -13,6 +15,12 @@ def test_each_body_gets_its_own_title_whatever_stands_between():
     assert "memory" in memory["title"].lower()
     assert 0 < pdf["confidence"] <= 1
     assert pdf["title"] not in pdf["alternatives"]
+
+
+def test_a_reply_does_not_depend_on_the_bodies_beside_it():
+    lines = (SAMPLE / "issues.jsonl").read_bytes().splitlines()
+    bodies = [json.loads(line)["body"] for line in lines]
+    assert suggest_titles(bodies) == [suggest_titles([body])[0] for body in bodies]
 
 
 @pytest.mark.parametrize(
