@@ -48,7 +48,7 @@ class TitleWriter:
         for text in texts:
             tokens = self._tokenizer.tokens(text)
             by_width[math.ceil(len(tokens) / _WIDTH_STEP) * _WIDTH_STEP][text] = tokens
-        running = {}
+        running: dict[str, Any] = {}
         for width in sorted(by_width, reverse=True):
             group = list(by_width[width])
             for start in range(0, len(group), _BODIES_PER_BATCH):
