@@ -22,9 +22,14 @@ class Candidate(NamedTuple):
 def by_agreement(candidates: list[Candidate]) -> list[Candidate]:
     """The candidates, those first that share most words with the others.
 
-    On held-out projects this picks better titles than the model's own ranking does.
+    On held-out projects this picks better titles than the model's own ranking does. Of two that
+    differ only in spaces the likelier stays, since the other has run two words together.
     """
-    return sorted(candidates, key=lambda c: -sum(overlap(c.title, o.title) for o in candidates))
+    spellings: dict[str, Candidate] = {}
+    for candidate in sorted(candidates, key=lambda c: -c.confidence):
+        spellings.setdefault(candidate.title.replace(" ", ""), candidate)
+    distinct = spellings.values()
+    return sorted(distinct, key=lambda c: -sum(overlap(c.title, o.title) for o in distinct))
 
 
 def usable(candidates: Iterable[Candidate], body: str) -> list[Candidate]:

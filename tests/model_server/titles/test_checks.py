@@ -28,6 +28,11 @@ def test_the_candidate_that_agrees_most_with_the_others_comes_first():
     assert by_agreement([Candidate(title, 0.5) for title in titles])[0].title == titles[2]
 
 
+def test_a_candidate_that_runs_two_words_of_a_likelier_one_together_is_dropped():
+    whole = Candidate("Sync fails with status 401", 0.6)
+    assert by_agreement([Candidate("Sync fails withstatus 401", 0.5), whole]) == [whole]
+
+
 def test_the_fallback_takes_the_sentence_that_the_model_was_after():
     body = prepare_body("I really enjoy this game. The door to the next stage never opens.")
     assert extract_title(body, "en") == "I really enjoy this game"
