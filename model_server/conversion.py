@@ -10,19 +10,17 @@ import ctranslate2
 
 from model_server.cache import cached_folder
 from model_server.hub import fetch_base_model, quiet_transformers
-from model_server.manifest import Manifest, fingerprint, read_manifest
+from model_server.manifest import ADAPTER_FILE, Manifest, fingerprint, read_manifest
 from schemas.errors import GistlineError, first_sentence
 
 log = logging.getLogger(__name__)
-
-_ADAPTER = "adapter_model.safetensors"
 
 
 def converted(folder: Path) -> Path:
     """The cached folder with the base model, its adapter merged in, and its tokenizer."""
     manifest = read_manifest(folder)
-    if manifest.task == "titles" and not (folder / _ADAPTER).is_file():
-        raise GistlineError(f"The model in {folder} is incomplete: it lacks {_ADAPTER}.")
+    if manifest.task == "titles" and not (folder / ADAPTER_FILE).is_file():
+        raise GistlineError(f"The model in {folder} is incomplete: it lacks {ADAPTER_FILE}.")
     name = f"models/{manifest.task}-{fingerprint(folder)}-int8"
     return cached_folder(name, lambda out: _convert(folder, manifest, out))
 
@@ -46,7 +44,7 @@ def _convert(folder: Path, manifest: Manifest, out: Path) -> None:
     class MergingConverter(TransformersConverter):  # type: ignore[misc]
         def load_model(self, *args: Any, **options: Any) -> Any:
             network = super().load_model(*args, **options)
-            if (folder / _ADAPTER).exists():
+            if (folder / ADAPTER_FILE).exists():
                 adapted = PeftModel.from_pretrained(network, folder, torch_device="cpu")
                 network = adapted.merge_and_unload()
             return network

@@ -6,11 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from schemas.errors import GistlineError
+from schemas.errors import GistlineError, refuse_newer_format
 from schemas.inference import Task
 
 FORMAT_VERSION = 1
 FILE_NAME = "manifest.json"
+ADAPTER_FILE = "adapter_model.safetensors"  # The name that PEFT loads.
 
 
 class _Versioned(BaseModel):
@@ -37,11 +38,7 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         content = path.read_bytes()
         version = _Versioned.model_validate_json(content).format_version
-        if version > FORMAT_VERSION:
-            raise GistlineError(
-                f"{path} has format version {version}, and this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade Gistline."
-            )
+        refuse_newer_format(path, version, FORMAT_VERSION)
         return Manifest.model_validate_json(content)
     except OSError as error:
         raise GistlineError(

@@ -67,9 +67,8 @@ def publish(
                 log.info("%s sent.", counted(sent, "message"))
         refused += sum(not _confirm(*pending) for pending in unconfirmed)
     except KafkaError as error:
-        hint = " Check that the broker is up and the topic exists." * isinstance(
-            error, KafkaTimeoutError
-        )
+        timed_out = isinstance(error, KafkaTimeoutError)
+        hint = " Check that the broker is up and the topic exists." if timed_out else ""
         raise GistlineError(f"Cannot publish to '{topic}' at {brokers}: {error}.{hint}") from None
     finally:
         producer.close(timeout=5)

@@ -17,6 +17,15 @@ class ServerUnavailableError(GistlineError):
     """The model server did not answer in time. No record is at fault: the work can be retried."""
 
 
+def refuse_newer_format(place: object, found: int, known: int) -> None:
+    """Stop at a table, state or model that a later release wrote."""
+    if found > known:
+        raise GistlineError(
+            f"{place} has format version {found}, and this release reads up to {known}. "
+            "Upgrade Gistline."
+        )
+
+
 def first_sentence(error: Exception) -> str:
     """The start of a library's error message, to quote inside one of ours."""
     line = (str(error).strip() or type(error).__name__).splitlines()[0]

@@ -2,10 +2,12 @@
 
 import hashlib
 import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from pipelines.sources.record import Offsets
-from schemas.errors import GistlineError
+from schemas.errors import refuse_newer_format
 from schemas.rows import RejectRow
 
 FORMAT_VERSION = 1
@@ -51,20 +53,17 @@ COMMIT;
 """
 
 
-def open_database(path: Path) -> sqlite3.Connection:
+@contextmanager
+def open_database(path: Path) -> Iterator[sqlite3.Connection]:
     """A connection that begins no transaction by itself."""
-    db = sqlite3.connect(path, isolation_level=None)
-    (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT_VERSION:
-        db.close()
-        raise GistlineError(
-            f"{path} has format version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade Gistline."
-        )
-    db.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
-    if version == 0:
-        db.executescript(_SCHEMA)
-    return db
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        refuse_newer_format(path, version, FORMAT_VERSION)
+        for setting in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
+            db.executescript(f"PRAGMA {setting}")
+        if version == 0:
+            db.executescript(_SCHEMA)
+        yield db
 
 
 def load_offsets(db: sqlite3.Connection) -> Offsets:

@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -92,7 +92,7 @@ def open_output(path: Path) -> Iterator[OutputFolder]:
                     f"Another Gistline process is writing to {path}. Stop it, or choose another "
                     "--out."
                 ) from None
-            folder = OutputFolder(path, stack.enter_context(closing(open_database(state))))
+            folder = OutputFolder(path, stack.enter_context(open_database(state)))
             folder.recover()
             yield folder
     except (OSError, sqlite3.DatabaseError) as error:

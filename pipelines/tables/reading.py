@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from schemas.errors import GistlineError
+from schemas.errors import GistlineError, refuse_newer_format
 from schemas.rows import Table
 from schemas.tables import FORMAT_KEY, FORMAT_VERSION, ID_COLUMNS
 
@@ -54,8 +54,4 @@ def _check_version(path: Path, metadata: dict[bytes, bytes]) -> None:
     version = metadata.get(FORMAT_KEY, b"")
     if not version.isdigit():
         raise GistlineError(f"{path} was not written by Gistline. Move it out of the table.")
-    if int(version) > FORMAT_VERSION:
-        raise GistlineError(
-            f"{path} has format version {int(version)}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade Gistline."
-        )
+    refuse_newer_format(path, int(version), FORMAT_VERSION)

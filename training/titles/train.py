@@ -11,7 +11,7 @@ from safetensors.torch import save
 from transformers import AutoModelForSeq2SeqLM
 
 from model_server.hub import fetch_base_model, quiet_transformers
-from model_server.manifest import FILE_NAME, Manifest
+from model_server.manifest import ADAPTER_FILE, FILE_NAME, Manifest
 from model_server.titles.tokens import TitleTokenizer
 from schemas.errors import GistlineError
 from training.batches import Example
@@ -87,7 +87,7 @@ def train_titles(
     adapter = get_peft_model_state_dict(model, save_embedding_layers=False)
     # Not save_file, whose file only its owner can read: the server may run as another user.
     weights = save({name: tensor.half().cpu() for name, tensor in adapter.items()})
-    (out / "adapter_model.safetensors").write_bytes(weights)
+    (out / ADAPTER_FILE).write_bytes(weights)
     lora.base_model_name_or_path = recipe.base_model
     lora.save_pretrained(str(out))
     manifest = Manifest(
