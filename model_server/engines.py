@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from model_server.manifest import fingerprint, read_manifest
+from model_server.manifest import read_manifest
 from schemas.errors import UsageError
 from schemas.inference import Reply, Task, ThreadRequest, TitleRequest
 
@@ -17,7 +17,7 @@ SHIPPED_REPOSITORY = Path(__file__).parent / "repository"
 class Engine:
     def __init__(self, folder: Path) -> None:
         manifest = read_manifest(folder)
-        self.label = f"{manifest.name}@{manifest.version}+{fingerprint(folder)}"
+        self.label = manifest.label(folder)
         self._request_type: type[BaseModel]
         self._run: Callable[[list[Any]], Sequence[Reply]]
         if manifest.task == "titles":
@@ -43,6 +43,17 @@ class Engine:
             if len(requests) == 1:
                 return [Reply(status="failed", reason=_describe(error))]
         return [reply for request in requests for reply in self._isolating([request])]
+
+
+def make_ready(folder: Path) -> None:
+    """Download and convert what a model needs, and raise if it cannot be served."""
+    from model_server.conversion import converted
+
+    design = read_manifest(folder).design
+    if design.method == "network" and design.architecture.is_plain_seq2seq:
+        converted(folder)
+    else:
+        Engine(folder)
 
 
 def shipped_model(task: Task) -> Path:

@@ -6,12 +6,14 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from model_server.design import Design
 from schemas.errors import GistlineError, refuse_newer_format
 from schemas.inference import Task
 
 FORMAT_VERSION = 1
 FILE_NAME = "manifest.json"
 ADAPTER_FILE = "adapter_model.safetensors"  # The name that PEFT loads.
+WEIGHTS_FILE = "weights.safetensors"  # Trained weights that are no part of an adapter.
 
 
 class _Versioned(BaseModel):
@@ -23,11 +25,16 @@ class Manifest(_Versioned):
     name: str
     version: int = 1
     recipe: str
-    base_model: str
-    """A name on the Hugging Face hub, or a folder."""
+    base_model: str = ""
+    """A name on the Hugging Face hub, or a folder. Empty if nothing in the model is pretrained."""
+    design: Design = Design()
     data: dict[str, Any] = {}
     training: dict[str, Any] = {}
     scores: dict[str, Any] = {}
+
+    def label(self, folder: Path) -> str:
+        """How rows and scores name the model."""
+        return f"{self.name}@{self.version}+{fingerprint(folder)}"
 
     def write(self, folder: Path) -> None:
         (folder / FILE_NAME).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
@@ -54,6 +61,7 @@ def fingerprint(folder: Path) -> str:
     """A hash of what decides a model's answers, the same wherever it is copied."""
     manifest = read_manifest(folder)
     digest = hashlib.sha256(f"{manifest.recipe}\n{manifest.base_model}".encode())
+    digest.update(manifest.design.model_dump_json(exclude_defaults=True).strip("{}").encode())
     for weights in sorted(folder.glob("*.safetensors")):
         digest.update(weights.read_bytes())
     return digest.hexdigest()[:8]

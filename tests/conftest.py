@@ -7,6 +7,8 @@ from hypothesis import settings
 from pipelines.sources.kafka import Topics
 from tests.support import ROOT, free_port, running, triton_on
 
+pytest_plugins = ["tests.tiny"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -1,35 +1,31 @@
-"""Group token sequences into padded batches."""
+"""Group examples into batches."""
 
 import random
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
 
-import torch
-from torch.nn.utils.rnn import pad_sequence
-
-IGNORED = -100
 _BATCHES_PER_POOL = 32
 
 
-class Example(NamedTuple):
-    source: list[int]
-    target: list[int]
+class Example(Protocol):
+    @property
+    def length(self) -> int:
+        """The size that a batch is padded by."""
+
+    @property
+    def weight(self) -> int:
+        """How many predictions it adds to a mean loss."""
 
 
-def batches_by_length(
-    examples: list[Example], size: int, rng: random.Random
-) -> list[list[Example]]:
+E = TypeVar("E", bound=Example)
+
+
+def batches_by_length(examples: Sequence[E], size: int, rng: random.Random) -> list[list[E]]:
     """One pass in random order, each batch of like lengths so that little of it is padding."""
     shuffled = rng.sample(examples, len(examples))
     batches = []
     for start in range(0, len(shuffled), size * _BATCHES_PER_POOL):
-        pool = sorted(
-            shuffled[start : start + size * _BATCHES_PER_POOL], key=lambda e: len(e.source)
-        )
+        pool = sorted(shuffled[start : start + size * _BATCHES_PER_POOL], key=lambda e: e.length)
         batches += [pool[index : index + size] for index in range(0, len(pool), size)]
     rng.shuffle(batches)
     return batches
-
-
-def pad(rows: list[list[int]], value: int, device: torch.device) -> torch.Tensor:
-    tensors = [torch.tensor(row) for row in rows]
-    return pad_sequence(tensors, batch_first=True, padding_value=value).to(device)

@@ -2,125 +2,146 @@
 
 import hashlib
 import logging
+import math
 import random
 import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
-from torch.nn.functional import cross_entropy
+from torch import Tensor, nn
 
-from training.batches import IGNORED, Example, batches_by_length, pad
-from training.checkpoints import RunState, load_checkpoint, save_checkpoint
-from training.recipes import Recipe
+from model_server.manifest import fingerprint
+from schemas.errors import GistlineError
+from training.batches import E, batches_by_length
+from training.checkpoints import RunState, Weights, load_checkpoint, save_checkpoint
+from training.recipes import Schedule
+from training.run import Run
 
 log = logging.getLogger(__name__)
 
+N = TypeVar("N", bound=nn.Module)
+
 _SECONDS_PER_CHECKPOINT = 60
+_TRAINING_PER_SAVING = 30  # A large network is saved less often, so that saving costs little.
 
 
 def fit(
-    model: Any,
-    training: list[Example],
-    validation: list[Example],
-    recipe: Recipe,
+    network: N,
+    loss_of: Callable[[N, list[E], float], Tensor],
+    training: list[E],
+    validation: list[E],
+    run: Run,
     *,
     checkpoint: Path,
-    epochs: int,
-    max_minutes: float | None,
-    seed: int,
-) -> RunState:
-    """Train a seq2seq model's unfrozen weights, and leave it with those of least validation loss.
+    data_hash: str,
+    keep_start: bool = False,
+) -> dict[str, Any]:
+    """Train the unfrozen weights, leave those of least validation loss, and describe the run.
 
-    The learning rate falls to zero with the steps or with the time, whichever runs out first.
+    `loss_of` takes a batch and the label smoothing. The learning rate falls to zero with the steps
+    or with the time, whichever runs out first. With `keep_start` the first weights compete too.
     """
-    model.to("cuda" if torch.cuda.is_available() else "cpu").train()
-    weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    schedule = run.recipe.schedule
+    assert schedule is not None
+    weights: Weights = {name: w for name, w in network.named_parameters() if w.requires_grad}
     best = {name: weight.detach().clone() for name, weight in weights.items()}
-    optimizer = torch.optim.AdamW(weights.values(), lr=recipe.learning_rate, fused=True)
-    rng = random.Random(seed)
-    batches = [
-        b for _ in range(epochs) for b in batches_by_length(training, recipe.batch_size, rng)
-    ]
-
-    state = RunState(hashlib.sha256(repr((recipe, seed, epochs, training)).encode()).hexdigest())
-    if checkpoint.exists():
-        state = load_checkpoint(checkpoint, state.run_id, weights, best, optimizer)
-        log.info("Resuming after step %d.", state.step)
+    optimizer = torch.optim.AdamW(weights.values(), weight_decay=schedule.weight_decay, fused=True)
+    steps = _plan_steps(training, schedule, run.seed)
+    identity = run.recipe, run.seed, run.start and fingerprint(run.start), data_hash
+    state = RunState(hashlib.sha256(repr(identity).encode()).hexdigest())
 
     def share_done() -> float:
-        by_time = state.seconds / (max_minutes * 60) if max_minutes else 0.0
-        return max(state.step / len(batches), by_time)
+        by_time = state.seconds / (run.max_minutes * 60) if run.max_minutes else 0.0
+        return max(state.step / len(steps), by_time)
+
+    def losses(batches: list[list[E]], smoothing: float) -> Iterator[Tensor]:
+        """They add up to the mean loss of all the batches."""
+        sizes = [sum(example.weight for example in batch) for batch in batches]
+        for batch, size in zip(batches, sizes, strict=True):
+            yield size / sum(sizes) * loss_of(network, batch, smoothing)
 
     def validate() -> None:
-        loss = _validation_loss(model, validation, recipe.batch_size)
+        network.eval()
+        batches = batches_by_length(validation, schedule.batch_size, random.Random(0))
+        with torch.no_grad():
+            loss = sum(part.item() for part in losses(batches, 0.0))
         log.info("Step %d: validation loss %.3f.", state.step, loss)
         if loss < state.best_loss:
             state.best_loss, state.best_step = loss, state.step
             best.update({name: weight.detach().clone() for name, weight in weights.items()})
 
-    saved_at = state.seconds
-    while (done := share_done()) < 1:
-        started = time.monotonic()
-        warmup = min(1.0, (done + 1 / len(batches)) / recipe.warmup_share)
-        optimizer.param_groups[0]["lr"] = recipe.learning_rate * warmup * (1 - done)
-        torch.manual_seed(seed + state.step)  # Dropout is then the same after a resume.
-        batch = batches[state.step]
-        loss = _loss(model, batch, recipe.label_smoothing)
-        loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+    def learn(batches: list[list[E]], done: float) -> float:
+        network.train()
+        torch.manual_seed(run.seed + state.step)  # Dropout is then the same after a resume.
+        loss = 0.0
+        for part in losses(batches, schedule.label_smoothing):
+            part.backward()  # type: ignore[no-untyped-call]
+            loss += part.item()
+        if not math.isfinite(loss):
+            raise GistlineError(
+                f"Training diverged at step {state.step + 1}. Lower --learning-rate, "
+                "and choose another --out."
+            )
+        warmup = min(1.0, (done + 1 / len(steps)) / schedule.warmup_share)
+        optimizer.param_groups[0]["lr"] = schedule.learning_rate * warmup * (1 - done)
+        nn.utils.clip_grad_norm_(weights.values(), schedule.max_gradient_norm)
         optimizer.step()
         optimizer.zero_grad()
+        return loss
+
+    if checkpoint.exists():
+        state = load_checkpoint(checkpoint, state.run_id, weights, best, optimizer)
+        log.info("Resuming after step %d.", state.step)
+    elif keep_start:
+        validate()
+
+    save_at = state.seconds + _SECONDS_PER_CHECKPOINT
+    while (done := share_done()) < 1:
+        started = time.monotonic()
+        loss = learn(steps[state.step], done)
+        state.examples_seen += sum(map(len, steps[state.step]))
         state.step += 1
-        state.examples_seen += len(batch)
-        if state.step % recipe.steps_per_validation == 0:
+        if state.step % schedule.steps_per_validation == 0:
             validate()
         state.seconds += time.monotonic() - started
-        if state.seconds - saved_at >= _SECONDS_PER_CHECKPOINT:
+        if state.seconds >= save_at:
+            started = time.monotonic()
             save_checkpoint(checkpoint, state, weights, best, optimizer)
-            saved_at = state.seconds
+            pause = _TRAINING_PER_SAVING * (time.monotonic() - started)
+            save_at = state.seconds + max(_SECONDS_PER_CHECKPOINT, pause)
             log.info(
                 "Step %d of %d: loss %.3f, %.1f pairs/s, %.0f%% done.",
-                *(state.step, len(batches), loss.item()),
+                *(state.step, len(steps), loss),
                 *(state.examples_seen / state.seconds, 100 * min(1.0, share_done())),
             )
 
-    if state.step % recipe.steps_per_validation:
+    if state.step % schedule.steps_per_validation:
         validate()
-    model.load_state_dict(best, strict=False)
-    return state
+    for name, weight in weights.items():
+        weight.data.copy_(best[name])
+    return {
+        "settings": asdict(schedule),
+        "seed": run.seed,
+        "device": next(iter(weights.values())).device.type,
+        "threads": torch.get_num_threads(),
+        "steps": state.step,
+        "best_step": state.best_step,
+        "pairs_seen": state.examples_seen,
+        "minutes": round(state.seconds / 60, 1),
+        "validation_loss": round(state.best_loss, 4),
+    }
 
 
-def _loss(model: Any, batch: list[Example], label_smoothing: float) -> torch.Tensor:
-    """The mean loss of a target token.
-
-    Shapes: B examples, S source and T target tokens, N real target tokens, D features, V words.
-    """
-    config, device = model.config, model.device
-    source_BS = pad([example.source for example in batch], config.pad_token_id, device)
-    shifted = [[config.decoder_start_token_id, *example.target[:-1]] for example in batch]
-    target_BT = pad([example.target for example in batch], IGNORED, device)
-    with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
-        hidden_BTD = (
-            model.get_base_model()
-            .model(
-                input_ids=source_BS,
-                attention_mask=source_BS != config.pad_token_id,
-                decoder_input_ids=pad(shifted, config.pad_token_id, device),
-                use_cache=False,
-            )
-            .last_hidden_state
-        )
-        real_BT = target_BT != IGNORED  # The output layer is costly, so padding skips it.
-        logits_NV = model.get_output_embeddings()(hidden_BTD[real_BT])
-    return cross_entropy(logits_NV.float(), target_BT[real_BT], label_smoothing=label_smoothing)
-
-
-@torch.no_grad()
-def _validation_loss(model: Any, examples: list[Example], batch_size: int) -> float:
-    model.eval()
-    batches = batches_by_length(examples, batch_size, random.Random(0))
-    sizes = [sum(len(example.target) for example in batch) for batch in batches]
-    total = sum(_loss(model, b, 0.0).item() * size for b, size in zip(batches, sizes, strict=True))
-    model.train()
-    return total / sum(sizes)
+def _plan_steps(examples: list[E], schedule: Schedule, seed: int) -> list[list[list[E]]]:
+    """The batches of each step."""
+    rng = random.Random(seed)
+    batches = [
+        batch
+        for _ in range(schedule.epochs)
+        for batch in batches_by_length(examples, schedule.batch_size, rng)
+    ]
+    size = schedule.accumulation
+    return [batches[start : start + size] for start in range(0, len(batches), size)]

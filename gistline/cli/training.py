@@ -4,26 +4,55 @@ import json
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from gistline.cli.options import Inputs
+from schemas.errors import UsageError
 
 log = logging.getLogger(__name__)
+
+_SHIPPED = "shipped"
+
+
+def _override(text: str, least: float | None = None) -> Any:
+    return Option(min=least, help=text, show_default="the recipe's")
 
 
 def train(
     task: Annotated[Literal["titles"], Argument(help="What the model writes.")],
     inputs: Inputs,
     out: Annotated[Path, Option(help="The model folder to write.")],
-    recipe: Annotated[str, Option(help="How to train.")] = "bart-lora",
-    base_model: Annotated[
-        str | None, Option(help="A BART model on the hub or in a folder, in place of the recipe's.")
+    recipe: Annotated[
+        str,
+        Option(
+            help="bart-lora, bart-copy, ranker, attsum, attsum-lstm, attsum-gru, attsum-bert, "
+            "attsum-no-copy, itape, nats, extsen or lead."
+        ),
+    ] = "bart-lora",
+    start: Annotated[
+        str | None,
+        Option("--from", metavar="DIR", help=f"A model folder to go on from, or '{_SHIPPED}'."),
     ] = None,
-    max_pairs: Annotated[int, Option(min=2, help="The most examples to train on.")] = 20_000,
-    epochs: Annotated[int, Option(min=1, help="Passes over the examples.")] = 1,
-    max_minutes: Annotated[float | None, Option(min=0.001, help="Stop after this long.")] = None,
+    base_model: Annotated[str | None, _override("A model on the hub or in a folder.")] = None,
+    pair_filter: Annotated[
+        Literal["supported", "itape"] | None, _override("Which issues become examples.")
+    ] = None,
+    max_pairs: Annotated[int | None, _override("The most examples to train on.", 2)] = None,
+    train_share: Annotated[
+        float, Option(min=0.001, max=1, help="The share of those examples to use.")
+    ] = 1.0,
+    folds: Annotated[
+        int | None, Option(min=2, help="Cross-validate: train one model without each fold.")
+    ] = None,
+    epochs: Annotated[int | None, _override("Passes over the examples.", 1)] = None,
+    batch_size: Annotated[int | None, _override("Examples in a batch.", 1)] = None,
+    accumulation: Annotated[int | None, _override("Batches in a step.", 1)] = None,
+    learning_rate: Annotated[float | None, _override("The peak learning rate.", 0)] = None,
+    max_minutes: Annotated[
+        float | None, Option(min=0.001, help="Stop training a model after this long.")
+    ] = None,
     seed: Annotated[int, Option(help="Seeds the choice and the order of examples.")] = 0,
 ) -> None:
     """Train a model. Run the same command again to resume after a kill."""
@@ -32,49 +61,80 @@ def train(
 
     settings = find_recipe(task, recipe)
     files = find_files(inputs)
-    if base_model:
-        name = str(Path(base_model).resolve()) if Path(base_model).is_dir() else base_model
-        settings = replace(settings, base_model=name)
+    if base_model and not settings.base_model:
+        raise UsageError(f"The recipe {recipe!r} uses no base model. Leave --base-model out.")
+    if base_model and Path(base_model).is_dir():
+        base_model = str(Path(base_model).resolve())
+    schedule = settings.schedule and _changed(
+        settings.schedule,
+        epochs=epochs,
+        batch_size=batch_size,
+        accumulation=accumulation,
+        learning_rate=learning_rate,
+    )
+    settings = _changed(
+        settings,
+        base_model=base_model or None,
+        pair_filter=pair_filter,
+        max_pairs=max_pairs,
+        schedule=schedule,
+    )
 
+    from training.run import Run
     from training.titles.train import train_titles
 
-    train_titles(
-        files,
-        out,
-        recipe,
-        settings,
-        max_pairs=max_pairs,
-        epochs=epochs,
-        max_minutes=max_minutes,
-        seed=seed,
-    )
-    log.info("Saved the model in %s. Use it with --model.", out)
+    origin = _folder(task, start) if start else None
+    train_titles(files, out, Run(recipe, settings, max_minutes, seed, train_share, origin), folds)
+    if folds:
+        log.info(
+            "Saved %d models in %s. Score them with `evaluate --model` on that folder.", folds, out
+        )
+    else:
+        log.info("Saved the model in %s. Use it with --model.", out)
 
 
 def evaluate(
     task: Annotated[Literal["titles"], Argument(help="What the models write.")],
     inputs: Inputs,
     model: Annotated[
-        list[Path] | None,
-        Option(help="A model folder; repeat it to compare.", show_default="the shipped model"),
+        list[str] | None,
+        Option(
+            metavar="DIR",
+            help=f"A model folder, a folder of folds, or '{_SHIPPED}'. Repeat it to compare.",
+            show_default=_SHIPPED,
+        ),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON in place of a table.")] = False,
+    predictions: Annotated[
+        list[str] | None,
+        Option(metavar="FIELD", help="Also score the titles that this field of the input holds."),
+    ] = None,
+    save_titles: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write the issues with each model's title, as JSON Lines."),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print every figure, as JSON.")] = False,
 ) -> None:
-    """Score models against the titles that people wrote, by ROUGE F1."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    from model_server.engines import choose_models
+    """Score models against the titles that people wrote, and compare each with the first."""
+    from gistline.cli.scores import print_scores
     from pipelines.sources.files import find_files
     from training.titles.evaluate import evaluate_titles
 
-    folders = [choose_models([task], [folder])[task] for folder in model or []]
-    scores = evaluate_titles(find_files(inputs), folders or [choose_models([task], [])[task]])
+    files = find_files(inputs)
+    if save_titles and save_titles.exists() and any(map(save_titles.samefile, files)):
+        raise UsageError(f"{save_titles} is an input. Give --save-titles another file.")
+    folders = [_folder(task, name) for name in model or [_SHIPPED]]
+    scores = evaluate_titles(files, folders, predictions or [], save_titles)
     if as_json:
         print(json.dumps(scores, indent=2))
     else:
-        table = Table(*scores[0], box=None)
-        for row in scores:
-            table.add_row(*(Text(str(value)) for value in row.values()))
-        Console().print(table)
+        print_scores(scores)
+
+
+def _folder(task: Literal["titles"], name: str) -> Path:
+    from model_server.engines import shipped_model
+
+    return shipped_model(task) if name == _SHIPPED and not Path(name).is_dir() else Path(name)
+
+
+def _changed(settings: Any, **values: object) -> Any:
+    return replace(settings, **{key: value for key, value in values.items() if value is not None})

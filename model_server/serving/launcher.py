@@ -13,8 +13,7 @@ from pathlib import Path
 
 import ctranslate2
 
-from model_server.conversion import converted
-from model_server.engines import SHIPPED_REPOSITORY, choose_models
+from model_server.engines import SHIPPED_REPOSITORY, choose_models, make_ready
 from model_server.serving.client import TritonClient
 from model_server.serving.installation import install_triton
 from schemas.errors import GistlineError
@@ -63,7 +62,7 @@ def serve(
         repository = repository or Path(temporary, "models")
         seed_repository(repository, models)
         for task in TASKS:
-            converted(_latest_version(repository / task))  # Here, a failure can be told plainly.
+            make_ready(_latest_version(repository / task))  # Here, a failure can be told plainly.
         command = [
             str(triton / "bin" / "tritonserver"),
             f"--backend-directory={_plain_link(Path(temporary, 'backends'), triton / 'backends')}",

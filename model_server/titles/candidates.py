@@ -1,42 +1,38 @@
 """Judge the titles that beam search proposes."""
 
+import math
 import re
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from model_server.titles.grounding import invented_facts
+from model_server.titles.grounding import invented_facts, spelled_as_in
 
-_MAX_OVERLAP = 0.88
+_MAX_OVERLAP = 0.85
 _WORD = re.compile(r"\w+")
-_DANGLING = re.compile(r"(?:\b(?:an?|the|and|or|but|of|when|if|because|than)|[,:(\[-])$")
+_DANGLING = re.compile(
+    r"(?:(?<!\S)(?:an?|the|and|or|but|of|with|to|for|from|when|while|if|because|than"
+    r"|that|which|i\.e|e\.g)|[,:(\[=]| [-/&])$"
+)
+_OPENING_QUOTE = re.compile(r"(?<![\w)\]>&<])'(?!(?:static|[a-z])\b)(?=\S)")  # Not a lifetime.
 _STUTTER = re.compile(r"(?<!\S)(?:(\S+) \1|(\w{8,}) \S+ \2)(?!\S)", re.I)
-_PAIRS = (("(", ")"), ("[", "]"), ("{", "}"))
+_PAIRS = (("(", ")"), ("[", "]"), ("{", "}"), ("“", "”"), ("（", "）"))
 
 
 class Candidate(NamedTuple):
     title: str
     confidence: float
 
-
-def by_agreement(candidates: list[Candidate]) -> list[Candidate]:
-    """The candidates, those first that share most words with the others.
-
-    On held-out projects this picks better titles than the model's own ranking does. Of two that
-    differ only in spaces the likelier stays, since the other has run two words together.
-    """
-    spellings: dict[str, Candidate] = {}
-    for candidate in sorted(candidates, key=lambda c: -c.confidence):
-        spellings.setdefault(candidate.title.replace(" ", ""), candidate)
-    distinct = spellings.values()
-    return sorted(distinct, key=lambda c: -sum(overlap(c.title, o.title) for o in distinct))
+    @staticmethod
+    def scored(title: str, mean_log_probability: float) -> "Candidate":
+        return Candidate(title, round(math.exp(min(0, mean_log_probability)), 3))
 
 
 def usable(candidates: Iterable[Candidate], body: str) -> list[Candidate]:
     """In order, the candidates that are whole, grounded, and unlike those before them."""
     kept: list[Candidate] = []
     for title, confidence in candidates:
-        tidy = title.rstrip(" .")
+        tidy = spelled_as_in(body, title.rstrip(" ."))
         if (
             _is_well_formed(tidy)
             and not invented_facts(tidy, body)
@@ -46,17 +42,28 @@ def usable(candidates: Iterable[Candidate], body: str) -> list[Candidate]:
     return kept
 
 
-def _is_well_formed(title: str) -> bool:
-    words = title.lower().split()
-    bigrams = list(pairwise(words))
+def is_whole(title: str) -> bool:
+    """Whether it ends neither on a word that needs a sequel nor inside brackets or quotes."""
+    openings = [found.end() for found in _OPENING_QUOTE.finditer(title)]
     return (
-        len(words) >= 2
-        and len(set(bigrams)) == len(bigrams)
-        and not _STUTTER.search(title)
-        and "\ufffd" not in title
-        and not _DANGLING.search(title)
+        not _DANGLING.search(title)
         and title.count('"') % 2 == 0
+        and all("'" in title[place:] for place in openings[:1])
         and all(title.count(opening) == title.count(closing) for opening, closing in _PAIRS)
+    )
+
+
+def repeats_itself(title: str) -> bool:
+    bigrams = list(pairwise(word.strip(",.;:!?") for word in title.lower().split()))
+    return len(set(bigrams)) < len(bigrams) or bool(_STUTTER.search(title))
+
+
+def _is_well_formed(title: str) -> bool:
+    return (
+        len(title.split()) >= 2
+        and "\ufffd" not in title
+        and is_whole(title)
+        and not repeats_itself(title)
     )
 
 

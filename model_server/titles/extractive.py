@@ -1,9 +1,10 @@
 """Take a title from the body's own words, for when the network cannot write one."""
 
 import re
+from itertools import accumulate, takewhile
 
-from model_server.sentences import count_words, split_sentences
-from model_server.titles.candidates import overlap
+from model_server.sentences import count_words, guess_language, split_sentences
+from model_server.titles.candidates import is_whole, overlap, repeats_itself
 from model_server.titles.preparation import PreparedBody
 
 _MAX_WORDS = 16
@@ -11,7 +12,15 @@ _MAX_CHARS = 120
 _MIN_WORDS = 3
 _TELLING_WORDS = 4
 _LINES_SEARCHED = 8
-_CLAUSE = re.compile(r".+?(?:[,;:] |[，；：]|$)")
+_MARKS = " .,;:。，；：、"
+# Where a text may be cut, the best kind of place first: after a clause, before a phrase, after a
+# word, after a character of a script that has no spaces.
+_CUTS = [
+    re.compile(r"(?<=[,;:.] )|(?<=[，；：。])|(?= (?:but |because |which |so that |[-–] |\())"),
+    re.compile(r"(?= (?:and|or|when|while|if|after|that|in|on|at|for|from|with|by)\b)|(?<=、)"),
+    re.compile(r"(?= )"),
+    re.compile(r"(?<=[^\x00-\u0dff])"),
+]
 
 
 def extract_title(body: PreparedBody, language: str, hint: str = "") -> str:
@@ -26,18 +35,29 @@ def extract_title(body: PreparedBody, language: str, hint: str = "") -> str:
     return max(titles, key=lambda title: overlap(title, hint))
 
 
+def lead_sentence(body: PreparedBody) -> str:
+    """The reporter's first sentence, however long: the baseline that a model has to beat."""
+    line = body.prose[0] if body.prose else body.error or body.text
+    return split_sentences(line, guess_language(line))[0].strip().rstrip(".。")
+
+
 def shorten_to_title(text: str) -> str:
-    """The text, cut after a clause, or failing that a word, if it is too long for a title."""
-    title = _longest_start(_CLAUSE.findall(text))
-    if count_words(title) < _MIN_WORDS:
-        title = _longest_start(re.findall(r"\S+\s*", text)) or _longest_start(list(text))
-    return title.strip().rstrip(".,;:。，；：").strip()
+    """The longest start of the text that has a title's length and can stand as one."""
+    text = text.strip().rstrip(_MARKS)
+    fewest = min(_MIN_WORDS, count_words(text))
+    starts = [
+        start
+        for cut in _CUTS
+        for start in reversed(_fitting_starts(cut.split(text)))
+        if count_words(start) >= fewest
+    ]
+    sound = (start for start in starts if is_whole(start) and not repeats_itself(start))
+    return next(sound, starts[0] if starts else text[:_MAX_CHARS])
 
 
-def _longest_start(parts: list[str]) -> str:
-    start = ""
-    for part in parts:
-        if count_words(start + part) > _MAX_WORDS or len(start + part) > _MAX_CHARS:
-            break
-        start += part
-    return start
+def _fitting_starts(parts: list[str]) -> list[str]:
+    return list(takewhile(_fits, (start.rstrip(_MARKS) for start in accumulate(parts))))
+
+
+def _fits(title: str) -> bool:
+    return count_words(title) <= _MAX_WORDS and len(title) <= _MAX_CHARS

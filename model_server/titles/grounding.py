@@ -4,19 +4,41 @@ import re
 
 _TOKEN = re.compile(r"[A-Za-z0-9_]+(?:(?:\.|::)[A-Za-z0-9_]+)*")
 _FACT = re.compile(r"[\d_.:]|[a-z][A-Z]|[A-Z]{2}")
+_IDENTIFIER = re.compile(r"[_.:]|[a-z][A-Z]")
 
 
 def invented_facts(title: str, body: str) -> list[str]:
     """The versions, numbers, identifiers and error names in `title` that `body` does not hold.
 
-    Case is ignored, but a match must be whole: a body that says 1.25 does not support 1.2 or 25.
+    Case is ignored, but a match must be whole: 1.25.3 supports neither 1.25 nor 1.2 nor 25.
     """
-    return [
-        token for token in _TOKEN.findall(title) if _FACT.search(token) and not _occurs(token, body)
-    ]
+    return [token for token in _TOKEN.findall(title) if _is_invented(token, body)]
 
 
-def _occurs(token: str, body: str) -> bool:
+def without_invented_facts(title: str, body: str) -> str:
+    """For text taken from the body, in which dropping markup can fuse two words into a new name."""
+    kept = _TOKEN.sub(lambda found: "" if _is_invented(found[0], body) else found[0], title)
+    return " ".join(kept.split())
+
+
+def spelled_as_in(body: str, title: str) -> str:
+    """The title with each identifier in the letter case that the body gives it."""
+
+    def respell(found: re.Match[str]) -> str:
+        token = found[0]
+        if token in body or not _IDENTIFIER.search(token):
+            return token
+        return _find(token, body) or token
+
+    return _TOKEN.sub(respell, title)
+
+
+def _is_invented(token: str, body: str) -> bool:
+    return bool(_FACT.search(token)) and _find(token, body) is None
+
+
+def _find(token: str, body: str) -> str | None:
     before = r"(?<!\d)(?<!\d\.)" if token[0].isdigit() else r"(?<![A-Za-z0-9])"
-    after = r"(?!\d)" if token[-1].isdigit() else r"(?![A-Za-z0-9])"
-    return re.search(before + re.escape(token) + after, body, re.I) is not None
+    after = r"(?!\.?\d)" if token[-1].isdigit() else r"(?![A-Za-z0-9])"
+    found = re.search(before + re.escape(token) + after, body, re.I)
+    return found[0] if found else None

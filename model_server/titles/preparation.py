@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from model_server.design import Tokenization
 from model_server.sentences import count_words
 from model_server.titles import logs, markup, templates
 from model_server.titles.templates import Section
-
-MAX_CHARS = 900
 
 _CODE_LINES_PER_BLOCK = 3
 _CODE_LINE_CHARS = 100
@@ -50,7 +49,7 @@ class _Piece(NamedTuple):
     text: str
 
 
-def prepare_body(body: str) -> PreparedBody:
+def prepare_body(body: str, max_chars: int = Tokenization().source_chars) -> PreparedBody:
     """Drop markup, boilerplate and dumps; keep the reporter's words and the telling log line."""
     prose: list[_Piece] = []
     output: list[_Piece] = []
@@ -79,7 +78,7 @@ def prepare_body(body: str) -> PreparedBody:
         )
     ]
     return PreparedBody(
-        text=_render(_within_budget(errors + prose + code)),
+        text=_render(_within_budget(errors + prose + code, max_chars)),
         prose=tuple(piece.text for piece in sorted(prose, key=lambda piece: piece.rank)),
         error=errors[0].text if errors else None,
     )
@@ -139,10 +138,9 @@ def _is_worth_excerpting(section: Section, text: str) -> bool:
     )
 
 
-def _within_budget(pieces: list[_Piece]) -> list[_Piece]:
+def _within_budget(pieces: list[_Piece], room: int) -> list[_Piece]:
     kept: dict[int, _Piece] = {}
     seen = set()
-    room = MAX_CHARS
     for piece in sorted(pieces, key=lambda piece: (piece.rank, piece.position)):
         if piece.position in kept or piece.text in seen:
             continue

@@ -1,29 +1,91 @@
-"""The tokenizer, shared by training and serving."""
+"""From bodies and titles to token ids and back. Training and serving both use this."""
 
+import re
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
-from tokenizers import Encoding, Tokenizer
+from tokenizers import AddedToken, Tokenizer, decoders
 
-MAX_BODY_TOKENS = 224
+from model_server.design import Design
+from model_server.titles.spelling import VERSION, respell
+from model_server.vocabulary import Vocabulary
+
+_PLACEHOLDERS = [chr(0xE000 + number) for number in range(20)]  # Unicode's private-use area.
+_PLACEHOLDER = re.compile(f"[{''.join(_PLACEHOLDERS)}]")
 
 
-class TitleTokenizer:
-    def __init__(self, folder: Path) -> None:
+class Source(NamedTuple):
+    text: str
+    ids: list[int]
+    stand_ins: list[str]
+    """The words that this body's placeholders, or its ids past the vocabulary, stand for."""
+
+
+class TitleTokenizer(Protocol):
+    vocabulary: Vocabulary
+
+    def source(self, text: str) -> Source: ...
+
+    def title_ids(self, title: str, source: Source) -> list[int]:
+        """Without the tokens that start and end a title."""
+
+    def title(self, ids: list[int], source: Source) -> str: ...
+
+
+class SubwordTokenizer:
+    """A base model's own tokenizer, with AttSum's placeholders for version numbers if asked."""
+
+    def __init__(self, folder: Path, design: Design) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.enable_truncation(MAX_BODY_TOKENS)
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(design.tokenization.source_tokens)
         self._tokenizer.encode_special_tokens = True  # A "</s>" in a body is text.
+        self._hides_versions = design.tokenization.version_placeholders
+        if self._hides_versions:
+            self._tokenizer.add_tokens([AddedToken(p, normalized=False) for p in _PLACEHOLDERS])
 
-    def ids(self, text: str) -> list[int]:
-        return list(self._encode(text).ids)
+        start, end = self._tokenizer.encode("").ids
+        specials = {
+            token.content.strip("<>[]").lower(): number
+            for number, token in self._tokenizer.get_added_tokens_decoder().items()
+        }
+        self.vocabulary = Vocabulary(
+            size=self._tokenizer.get_vocab_size(),
+            padding=specials["pad"],
+            unknown=specials["unk"],
+            prefix=(end, start) if design.architecture.decoder == "pretrained" else (start,),
+            end=end,
+        )
 
-    def tokens(self, text: str) -> list[str]:
-        return list(self._encode(text).tokens)
+    def source(self, text: str) -> Source:
+        versions = []
+        if self._hides_versions:
+            versions = list(dict.fromkeys(VERSION.findall(text)))[: len(_PLACEHOLDERS)]
+        return Source(text, self._ids(text, versions), versions)
 
-    def text(self, tokens: list[str]) -> str:
-        ids = [self._tokenizer.token_to_id(token) or 0 for token in tokens]
-        return " ".join(self._tokenizer.decode(ids, skip_special_tokens=True).split())
+    def title_ids(self, title: str, source: Source) -> list[int]:
+        return self._ids(title, source.stand_ins)[1:-1]
 
-    def _encode(self, text: str) -> Encoding:
+    def title(self, ids: list[int], source: Source) -> str:
+        text = self._tokenizer.decode(ids, skip_special_tokens=True)
+        if self._hides_versions:
+            versions = dict(zip(_PLACEHOLDERS, source.stand_ins, strict=False))
+            text = _PLACEHOLDER.sub(lambda found: versions.get(found[0], ""), text)
+        if isinstance(self._tokenizer.decoder, decoders.WordPiece):  # It keeps no spacing.
+            return respell(text.split(), source.text)
+        return " ".join(text.split())
+
+    def pieces(self, ids: list[int]) -> list[str]:
+        return [self._tokenizer.id_to_token(number) or "" for number in ids]
+
+    def ids_of(self, pieces: list[str]) -> list[int]:
+        return [self._tokenizer.token_to_id(piece) or 0 for piece in pieces]
+
+    def _ids(self, text: str, versions: list[str]) -> list[int]:
+        if self._hides_versions:
+            placeholders = dict(zip(versions, _PLACEHOLDERS, strict=False))
+            text = _PLACEHOLDER.sub("", text)
+            text = VERSION.sub(lambda found: placeholders.get(found[0], found[0]), text)
         # The leading space gives a first word the token that it has inside a sentence, so that
         # the model can copy it.
-        return self._tokenizer.encode(f" {text}")
+        return list(self._tokenizer.encode(f" {text}").ids)

@@ -1,15 +1,21 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
-from schemas.events import Issue
 from tests.support import BODY
+from training.recipes import RECIPES
+from training.titles.issues import TitledIssue
+from training.titles.itape_filter import passes_itape_filter
 from training.titles.pairs import Pair, make_pair, split_pairs
+
+RECIPE = replace(RECIPES["bart-lora"], max_pairs=90, validation_pairs=12)
+LONG_BODY = f"{BODY} It has done so on each of my three laptops since the spring."
 
 
 def test_a_title_loses_its_tags():
-    issue = Issue("1", BODY, "[Bug] export: PDF drops every `image` inside a table.")
-    assert make_pair(issue) == Pair(BODY, "PDF drops every image inside a table")
+    issue = TitledIssue("1", BODY, "[Bug] export: PDF drops every `image` inside a table.")
+    assert make_pair(issue, RECIPE) == Pair(BODY, "PDF drops every image inside a table", BODY)
 
 
 @pytest.mark.parametrize(
@@ -17,12 +23,32 @@ def test_a_title_loses_its_tags():
     ["PDF export", "Please look at this when convenient", "PDF export drops every image in 2.4"],
 )
 def test_a_title_that_the_body_does_not_support_teaches_nothing(title):
-    assert make_pair(Issue("1", BODY, title)) is None
+    assert make_pair(TitledIssue("1", BODY, title), RECIPE) is None
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "passes"),
+    [
+        ("Table image missing from PDF export", LONG_BODY, True),
+        ("Table image missing from PDF export", f"{LONG_BODY}\n```\n{'<x> ' * 400}\n```", True),
+        ("Table image missing from PDF export", BODY, False),
+        ("Table image missing from PDF export", f"{BODY}\n- [ ] {LONG_BODY}", False),
+        ("Table image missing from PDF export", LONG_BODY * 10, False),
+        ("Table image missing from PDF export", f"{LONG_BODY} <b>Help</b>", False),
+        ("Table image missing again", LONG_BODY, False),
+        ("Table image missing from PDF, http://a.example/b", LONG_BODY, False),
+        ("PDF export table lacks pictures when printed by most readers", LONG_BODY, False),
+        ("Export to PDF drops every image silently", LONG_BODY, False),
+    ],
+    ids=["good", "code", "short", "boxes", "long", "html", "terse", "url", "30%", "copied"],
+)
+def test_itapes_filter(title, body, passes):
+    assert passes_itape_filter(title, body) is passes
 
 
 def issues_of(project, count):
     return [
-        Issue(
+        TitledIssue(
             f"{project}{n}",
             f"{project} {n}: {BODY}",
             f"{project} {n} export drops an image",
@@ -38,12 +64,12 @@ def projects_in(pairs):
 
 def test_validation_takes_whole_projects_and_no_project_dominates_training():
     issues = issues_of("huge", 900) + issues_of("large", 225) + issues_of("small", 20)
-    training, validation = split_pairs(issues, max_pairs=90, validation_pairs=12, seed=0)
+    training, validation = split_pairs(issues, RECIPE, seed=0)
     assert projects_in(validation) == {"small": 12}
     assert projects_in(training) == {"huge": 60, "large": 30}
 
 
 def test_a_repeated_issue_is_on_one_side_only():
-    training, validation = split_pairs(issues_of("one", 20) * 2, 99, 12, seed=0)
+    training, validation = split_pairs(issues_of("one", 20) * 2, RECIPE, seed=0)
     assert len(set(training + validation)) == len(training + validation) == 20
     assert validation

@@ -1,39 +1,29 @@
-"""A tiny model down the production path: train, convert, serve, score."""
+"""The training loop and the options of `train`."""
 
 import json
-from dataclasses import replace
 
 import pytest
 import torch
 from safetensors.torch import load_file
 
-from schemas.errors import GistlineError
+from model_server.manifest import read_manifest
+from schemas.errors import GistlineError, UsageError
 from tests.support import run, write_lines
+from tests.tiny import ISSUES
 from training import loop
+from training.folds import fold_of
 from training.recipes import RECIPES
-from training.titles.evaluate import evaluate_titles, rouge
-from training.titles.train import train_titles
+from training.titles.evaluate import evaluate_titles
 
 
-@pytest.fixture
-def train(issues, tiny_bart):
-    recipe = replace(RECIPES["bart-lora"], base_model=str(tiny_bart), learning_rate=1e-2)
-
-    def train(out, files=(issues,), **options):
-        return train_titles(list(files), out, "tiny", recipe, max_pairs=99, **options)
-
-    return train
+def weights_in(folder):
+    return {file.name: load_file(file) for file in folder.glob("*.safetensors")}
 
 
-def test_a_tiny_model_learns_its_examples_and_is_served(train, issues, out):
-    train(out, epochs=150)
-    (scores,) = evaluate_titles([issues], [out])
-    assert scores["model"].startswith("tiny@1+")
-    assert scores["rouge2"] > 85
-
-
-def test_a_run_that_is_resumed_ends_with_the_same_weights(train, tmp_path, monkeypatch):
-    train(tmp_path / "straight", epochs=3)
+@pytest.mark.parametrize("name", ["bart-lora", "attsum", "nats"])
+def test_a_run_that_is_resumed_ends_with_the_same_weights(train, name, tmp_path, monkeypatch):
+    schedule = {"epochs": 3}
+    straight = train(name, tmp_path / "straight", schedule=schedule)
     save = loop.save_checkpoint
 
     def save_then_die(path, state, *rest):
@@ -42,21 +32,65 @@ def test_a_run_that_is_resumed_ends_with_the_same_weights(train, tmp_path, monke
             raise KeyboardInterrupt
 
     monkeypatch.setattr(loop, "_SECONDS_PER_CHECKPOINT", 0)
+    monkeypatch.setattr(loop, "_TRAINING_PER_SAVING", 0)
     monkeypatch.setattr(loop, "save_checkpoint", save_then_die)
+    resumed = tmp_path / "resumed"
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path / "resumed", epochs=3)
+        train(name, resumed, schedule=schedule)
     with pytest.raises(GistlineError, match="other data or settings"):
-        train(tmp_path / "resumed", epochs=3, seed=1)
-    train(tmp_path / "resumed", epochs=3)  # From the start, it would die at step 3 again.
+        train(name, resumed, schedule=schedule, seed=1)
+    train(name, resumed, schedule=schedule)  # From the start, it would die at step 3 again.
+    torch.testing.assert_close(weights_in(resumed), weights_in(straight), rtol=0, atol=0)
 
-    straight, resumed = (
-        load_file(tmp_path / name / "adapter_model.safetensors") for name in ("straight", "resumed")
+
+def test_accumulated_batches_train_as_one_large_batch_does(train, tmp_path):
+    whole = train("itape", tmp_path / "a", schedule={"epochs": 3, "batch_size": 21})
+    parts = train(
+        "itape", tmp_path / "b", schedule={"epochs": 3, "batch_size": 7, "accumulation": 3}
     )
-    torch.testing.assert_close(resumed, straight, rtol=0, atol=0)
+    torch.testing.assert_close(weights_in(parts), weights_in(whole), rtol=0, atol=2e-3)
 
 
-def test_the_command_stops_at_its_time_limit_and_saves_half_precision(issues, tiny_bart, out):
-    options = ["--base-model", tiny_bart, "--epochs", 5000, "--max-minutes", 0.005]
+@pytest.mark.parametrize("name", ["bart-lora", "itape"])
+def test_training_goes_on_from_a_model_and_keeps_it_if_it_only_gets_worse(train, name, tmp_path):
+    first = train(name, tmp_path / "first", schedule={"epochs": 5})
+    better = train(name, tmp_path / "better", schedule={"epochs": 5}, start=first)
+    spoiled = train(
+        name, tmp_path / "spoiled", schedule={"epochs": 1, "learning_rate": 9}, start=first
+    )
+    before, after = read_manifest(first), read_manifest(better)
+    assert after.scores["validation_loss"] < before.scores["validation_loss"]
+    assert [run["model"] for run in after.training["earlier"]] == [before.label(first)]
+    assert read_manifest(spoiled).training["best_step"] == 0
+    torch.testing.assert_close(weights_in(spoiled), weights_in(first), rtol=0, atol=0)
+
+
+def test_an_adapter_can_gain_a_copy_head_but_cannot_become_another_network(train, tmp_path):
+    adapter = train("bart-lora", tmp_path / "adapter")
+    assert "weights.safetensors" in weights_in(train("bart-copy", tmp_path / "copy", start=adapter))
+    with pytest.raises(UsageError, match="made by the recipe 'bart-lora'"):
+        train("attsum", tmp_path / "other", start=adapter)
+
+
+def test_a_share_cuts_the_training_and_the_validation_pairs(train, tmp_path):
+    whole, part = (read_manifest(train("itape", tmp_path / str(s), share=s)).data for s in (1, 0.6))
+    assert (whole["training_pairs"], whole["validation_pairs"]) == (21, 3)
+    assert (part["training_pairs"], part["validation_pairs"]) == (13, 2)
+
+
+def test_each_of_five_folds_is_scored_by_the_model_that_did_not_see_it(train, issues, out):
+    train("itape", out, folds=5)
+    (scores,) = evaluate_titles([issues], [out])
+    for fold, found in scores["folds"].items():
+        held_out = sum(fold_of(issue["body"], 5) == fold for issue in ISSUES)
+        assert found["issues"] == held_out
+        assert read_manifest(out / f"fold-{fold}-of-5").data["issues"] == 24 - held_out
+    assert sum(found["issues"] for found in scores["folds"].values()) == 24
+
+
+def test_the_command_stops_at_its_time_limit_and_saves_half_precision(issues, tiny_recipe, out):
+    base = tiny_recipe("bart-lora").base_model
+    options = ["--base-model", base, "--epochs", 5000, "--max-minutes", 0.005]
     run("train", "titles", issues, "--recipe", "bart-lora", "--out", out, *options)
     assert 0 < json.loads((out / "manifest.json").read_text())["training"]["steps"] < 10_000
     assert {t.dtype for t in load_file(out / "adapter_model.safetensors").values()} == {torch.half}
@@ -64,14 +98,14 @@ def test_the_command_stops_at_its_time_limit_and_saves_half_precision(issues, ti
     assert scores["issues"] == 24
 
 
+def test_the_help_names_every_recipe():
+    words = (
+        run("train", "--help", env={"COLUMNS": "300"}).stdout.replace(",", " ").replace(".", " ")
+    )
+    assert set(RECIPES) <= set(words.split())
+
+
 def test_too_little_data_is_reported(train, out, tmp_path):
     file = write_lines(tmp_path / "few.jsonl", {"id": 1, "title": "Bug", "body": "Broken."}, b"{")
     with pytest.raises(GistlineError, match="Too little to train on"):
-        train(out, files=[file])
-
-
-def test_rouge_matches_an_example_worked_out_by_hand():
-    # First pair: 2 of 3 and 2 of 4 words, F1 = 4/7; 1 of 2 and 1 of 3 bigrams, F1 = 2/5.
-    # The second has no title and scores 0.
-    scores = rouge(["Export drops images", ""], ["PDF export drops image", "Anything"])
-    assert scores == {"rouge1": 28.57, "rouge2": 20.0, "rougeL": 28.57}
+        train("bart-lora", out, [file])

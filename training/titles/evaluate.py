@@ -1,46 +1,114 @@
-"""Score title models through the engine that serves them."""
+"""Score titles against those that people wrote, and compare each system with the first."""
 
-import logging
+import json
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
-from rouge_score.rouge_scorer import RougeScorer
-from rouge_score.tokenizers import DefaultTokenizer
-
-from model_server.engines import load_engine
+from model_server.titles.grounding import invented_facts
+from model_server.titles.problems import title_problems
 from schemas.errors import GistlineError
-from schemas.inference import TitleReply, TitleRequest
-from training.titles.pairs import read_titled_issues
+from training.folds import fold_of
+from training.statistics import bootstrap_interval, cohens_d, effect_size, paired_t_test
+from training.titles.issues import TitledIssue, read_titled_issues
+from training.titles.metrics import ROUGES, averaged_bleu, rouge_by_issue
+from training.titles.systems import Answers, model_answers, require_title_models, stored_answers
 
-log = logging.getLogger(__name__)
-
-_METRICS = ("rouge1", "rouge2", "rougeL")
-_ISSUES_PER_CALL = 128
-
-
-def rouge(titles: list[str], references: list[str]) -> dict[str, float]:
-    """Mean F1 in percent, by `rouge-score` with its default tokenizer and no stemming."""
-    scorer = RougeScorer(_METRICS, tokenizer=DefaultTokenizer(use_stemmer=False))
-    scores = [scorer.score(ref, title) for title, ref in zip(titles, references, strict=True)]
-    return {name: round(100 * fmean(s[name].fmeasure for s in scores), 2) for name in _METRICS}
+Scores = dict[str, Any]
 
 
-def evaluate_titles(files: list[Path], models: list[Path]) -> list[dict[str, object]]:
-    """One row of scores a model. An issue that gets no title scores 0."""
-    issues = read_titled_issues(files)
+def evaluate_titles(
+    files: list[Path], models: list[Path], fields: Sequence[str] = (), save: Path | None = None
+) -> list[Scores]:
+    """One row for each model, then for each field of stored titles. No title scores 0."""
+    for folder in models:
+        require_title_models(folder)
+    issues = read_titled_issues(files, fields)
     if not issues:
         raise GistlineError("No issue in the input has a title to compare with.")
-    requests = [TitleRequest(body=issue.body or "").model_dump_json().encode() for issue in issues]
-    rows: list[dict[str, object]] = []
-    for folder in models:
-        engine = load_engine(folder)
-        titles: list[str] = []
-        for start in range(0, len(requests), _ISSUES_PER_CALL):
-            answers = engine.answer(requests[start : start + _ISSUES_PER_CALL])
-            titles += [TitleReply.model_validate_json(answer).title or "" for answer in answers]
-            log.info("%s: %d of %d titles written.", engine.label, len(titles), len(issues))
-        scores = rouge(titles, [issue.title or "" for issue in issues])
-        rows.append(
-            {"model": engine.label, "issues": len(issues), "skipped": titles.count("")} | scores
-        )
+    stored = [stored_answers(field, issues) for field in fields]
+    if save:
+        save.open("a").close()  # A path that cannot be written fails before the slow part.
+    systems = [model_answers(folder, issues) for folder in models] + stored
+    if save:
+        _save(save, issues, systems)
+
+    poor = sum(bool(title_problems(issue.title, issue.body)) for issue in issues)
+    rows = [_row(system, issues) | {"poor_originals": poor} for system in systems]
+    for row, system in zip(rows[1:], systems[1:], strict=True):
+        row["first_model_leads_by"] = _compare(systems[0], system, issues)
     return rows
+
+
+def _row(system: Answers, issues: list[TitledIssue]) -> Scores:
+    titles, references = _titles(system), [issue.title for issue in issues]
+    by_issue = rouge_by_issue(titles, references)
+    everything = range(len(issues))
+
+    def means(chosen: Sequence[int]) -> Scores:
+        bleu = averaged_bleu([titles[n] for n in chosen], [references[n] for n in chosen])
+        scores = {name: fmean(values[n] for n in chosen) for name, values in by_issue.items()}
+        return {"issues": len(chosen)} | _rounded(scores | {"bleu": bleu})
+
+    longest = sorted(everything, key=lambda n: -len(issues[n].body.split()))
+    confident = sorted(everything, key=lambda n: -(system.replies[n].confidence or 0))
+    row = {
+        "model": system.label,
+        **means(everything),
+        "skipped": titles.count(""),
+        "extracted": sum(bool(reply.title and reply.reason) for reply in system.replies),
+        "with_invented_facts": sum(
+            bool(invented_facts(title, issue.body))
+            for title, issue in zip(titles, issues, strict=True)
+        ),
+        "intervals": {name: _interval(by_issue[name]) for name in ROUGES},
+        "longest_quarter": means(longest[: math.ceil(len(issues) / 4)]),
+    }
+    if any(reply.confidence for reply in system.replies):
+        row["confident_half"] = means(confident[: math.ceil(len(issues) / 2)])
+    if system.folds:
+        folds = [fold_of(issue.body, system.folds) for issue in issues]
+        row["folds"] = {
+            fold: means([n for n in everything if folds[n] == fold]) for fold in sorted(set(folds))
+        }
+    return row
+
+
+def _compare(first: Answers, other: Answers, issues: list[TitledIssue]) -> Scores:
+    references = [issue.title for issue in issues]
+    ours, theirs = (rouge_by_issue(_titles(system), references) for system in (first, other))
+    comparison = {}
+    for name in ours:
+        differences = [a - b for a, b in zip(ours[name], theirs[name], strict=True)]
+        test, d = paired_t_test(differences), cohens_d(ours[name], theirs[name])
+        comparison[name] = {
+            "difference": round(fmean(differences), 2),
+            "interval": _interval(differences),
+            "t": None if test is None else round(test[0], 2),
+            "p": None if test is None else float(f"{test[1]:.2g}"),
+            "cohens_d": None if d is None else round(d, 2),
+            "effect": None if d is None else effect_size(d),
+        }
+    return comparison
+
+
+def _save(path: Path, issues: list[TitledIssue], systems: list[Answers]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for number, issue in enumerate(issues):
+            line = {"id": issue.id, "title": issue.title, "body": issue.body}
+            line |= {system.label: system.replies[number].title or "" for system in systems}
+            print(json.dumps(line, ensure_ascii=False), file=file)
+
+
+def _titles(system: Answers) -> list[str]:
+    return [reply.title or "" for reply in system.replies]
+
+
+def _interval(values: list[float]) -> list[float]:
+    return [round(end, 2) for end in bootstrap_interval(values)]
+
+
+def _rounded(scores: dict[str, float]) -> Scores:
+    return {name: round(value, 2) for name, value in scores.items()}

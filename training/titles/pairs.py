@@ -1,29 +1,24 @@
 """Choose the (body, title) pairs that a title model learns from."""
 
-import logging
+import hashlib
 import math
 import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 from model_server.titles.grounding import invented_facts
 from model_server.titles.preparation import prepare_body
-from pipelines.parsing import issue_of
-from pipelines.sources.files import read_records
-from schemas.errors import BadRecordError
-from schemas.events import Issue
-
-log = logging.getLogger(__name__)
+from training.recipes import Recipe
+from training.titles.issues import TitledIssue
+from training.titles.itape_filter import passes_itape_filter
 
 _TITLE_WORDS = range(5, 16)
 _MIN_BODY_WORDS = 12
 _MIN_SHARED_WORDS = 0.35
 _VALIDATION_PAIRS_PER_PROJECT = 12
-_WARNINGS_SHOWN = 5
 
 _LEADING_TAGS = re.compile(
     r"^(?:\s*\[[^\]]*\]\s*[:-]?|\s*<title>|\s*[\w/.,+-]{1,30}(?<!Error)(?<!Exception):\s)+"
@@ -34,51 +29,45 @@ _WORD = re.compile(r"[a-z0-9]+")
 class Pair(NamedTuple):
     body: str
     title: str
+    raw_body: str
 
 
-def read_titled_issues(files: Iterable[Path]) -> list[Issue]:
-    """The issues that have a title. Bad lines are reported and left out."""
-    issues = []
-    bad = 0
-    for record in read_records(files, "issues"):
-        try:
-            issue = issue_of(record)
-        except BadRecordError as error:
-            bad += 1
-            if bad <= _WARNINGS_SHOWN:
-                log.warning("%s: %s", record.origin, error)
-        else:
-            if issue.title and not issue.deleted:
-                issues.append(issue)
-    if bad:
-        log.warning("Left out %s bad lines.", f"{bad:,}")
-    return issues
+def hash_of(pairs: list[Pair]) -> str:
+    digest = hashlib.sha256()
+    for pair in pairs:
+        digest.update(f"{pair.title}\n{pair.body}\n".encode())
+    return digest.hexdigest()
 
 
-def make_pair(issue: Issue) -> Pair | None:
-    """The issue as a pair, or None if its title could not be written from its body."""
-    title = " ".join(_LEADING_TAGS.sub("", issue.title or "").replace("`", "").split()).rstrip(".")
+def make_pair(issue: TitledIssue, recipe: Recipe) -> Pair | None:
+    """The issue as a pair, or None if the recipe's filter finds it a poor example."""
+    title = " ".join(_LEADING_TAGS.sub("", issue.title).replace("`", "").split()).rstrip(".")
+    max_chars = recipe.design.tokenization.source_chars
+    if recipe.pair_filter == "itape":
+        body = passes_itape_filter(title, issue.body) and prepare_body(issue.body, max_chars).text
+        return Pair(body, title, issue.body) if body else None
+
     words = _WORD.findall(title.lower())
     if len(title.split()) not in _TITLE_WORDS or not words or not title.isascii() or "://" in title:
         return None
-    body = prepare_body(issue.body or "").text
+    body = prepare_body(issue.body, max_chars).text
     body_words = _WORD.findall(body.lower())
     shared = sum(word in body_words for word in words) / len(words)
     if len(body_words) < _MIN_BODY_WORDS or shared < _MIN_SHARED_WORDS:
         return None
-    return None if invented_facts(title, body) else Pair(body, title)
+    return None if invented_facts(title, body) else Pair(body, title, issue.body)
 
 
 def split_pairs(
-    issues: list[Issue], max_pairs: int, validation_pairs: int, seed: int
+    issues: list[TitledIssue], recipe: Recipe, seed: int, share: float = 1.0
 ) -> tuple[list[Pair], list[Pair]]:
-    """Draw training and validation pairs.
+    """Draw training and validation pairs, and keep `share` of each.
 
     Validation takes whole projects, a tenth of the issues at most, so that it measures how the
     model does on a project that it has not seen. With too few projects it takes single issues.
     """
     rng = random.Random(seed)
-    projects: dict[str | None, list[Issue]] = defaultdict(list)
+    projects: dict[str | None, list[TitledIssue]] = defaultdict(list)
     for issue in issues:
         projects[issue.project].append(issue)
     groups = list(projects.values())
@@ -92,23 +81,29 @@ def split_pairs(
     room = len(issues) // 10
     for group in groups:
         if (
-            len(validation) < validation_pairs
+            len(validation) < recipe.validation_pairs
             and _VALIDATION_PAIRS_PER_PROJECT <= len(group) <= room
         ):
-            validation += islice(_distinct_pairs(group, seen), _VALIDATION_PAIRS_PER_PROJECT)
+            validation += islice(
+                _distinct_pairs(group, recipe, seen), _VALIDATION_PAIRS_PER_PROJECT
+            )
             room -= len(group)
         else:
             remaining.append(group)
 
-    training = list(islice(_distinct_pairs(_balanced(remaining, rng), seen), max_pairs))
+    pairs = _distinct_pairs(_balanced(remaining, rng), recipe, seen)
+    training = list(islice(pairs, recipe.max_pairs))
     rng.shuffle(training)
     if not validation:
-        held_out = min(validation_pairs, math.ceil(len(training) / 10))
+        held_out = min(recipe.validation_pairs, math.ceil(len(training) / 10))
         validation, training = training[:held_out], training[held_out:]
-    return training, validation
+    return (
+        training[: math.ceil(share * len(training))],
+        validation[: math.ceil(share * len(validation))],
+    )
 
 
-def _balanced(groups: list[list[Issue]], rng: random.Random) -> list[Issue]:
+def _balanced(groups: list[list[TitledIssue]], rng: random.Random) -> list[TitledIssue]:
     """Order issues so that any prefix holds each project by the square root of its size."""
     keyed = [
         ((rank + rng.random()) / math.sqrt(len(group)), issue)
@@ -118,8 +113,10 @@ def _balanced(groups: list[list[Issue]], rng: random.Random) -> list[Issue]:
     return [issue for _, issue in sorted(keyed, key=lambda pair: pair[0])]
 
 
-def _distinct_pairs(issues: Iterable[Issue], seen: set[str]) -> Iterator[Pair]:
-    for pair in filter(None, map(make_pair, issues)):
+def _distinct_pairs(
+    issues: Iterable[TitledIssue], recipe: Recipe, seen: set[str]
+) -> Iterator[Pair]:
+    for pair in filter(None, (make_pair(issue, recipe) for issue in issues)):
         keys = {pair.title.lower(), pair.body}
         if seen.isdisjoint(keys):
             seen |= keys

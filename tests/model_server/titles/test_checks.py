@@ -1,10 +1,11 @@
 import pytest
 
-from model_server.titles.candidates import Candidate, by_agreement, usable
-from model_server.titles.extractive import extract_title
-from model_server.titles.grounding import invented_facts
+from model_server.titles.candidates import Candidate, usable
+from model_server.titles.extractive import extract_title, shorten_to_title
+from model_server.titles.grounding import invented_facts, without_invented_facts
 from model_server.titles.preparation import prepare_body
 from model_server.titles.problems import title_problems
+from model_server.titles.ranking import by_agreement, by_expected_overlap
 
 BODY = "Since v1.25.0, parse_config raises a ValueError on line 42 of settings.py."
 
@@ -17,6 +18,7 @@ BODY = "Since v1.25.0, parse_config raises a ValueError on line 42 of settings.p
         ("TypeError in parse_config", ["TypeError"]),
         ("Crash in parse_conf since 1.2", ["parse_conf", "1.2"]),
         ("Crash on line 25", ["25"]),
+        ("Crash since 1.25", ["1.25"]),
     ],
 )
 def test_a_fact_must_stand_whole_in_the_body(title, invented):
@@ -33,6 +35,43 @@ def test_a_candidate_that_runs_two_words_of_a_likelier_one_together_is_dropped()
     assert by_agreement([Candidate("Sync fails withstatus 401", 0.5), whole]) == [whole]
 
 
+def test_the_candidate_with_the_likely_words_comes_first_and_says_what_to_expect():
+    salience = {"crash": 3.0, "empty": 3.0, "settings": 3.0, "on": -1.0, "laptop": -6.0}
+    titles = ["Crash on laptop", "Crash on my laptop", "Empty settings crash"]
+    ranked = by_expected_overlap([Candidate(title, 0.5) for title in titles], salience)
+    assert ranked[0].title == "Empty settings crash"
+    assert 2 * 3 / (3 + 9) > ranked[0].confidence > ranked[1].confidence > 0
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        (
+            "The door to the next stage never opens for the second player of a team that has "
+            "found all three keys",
+            "The door to the next stage never opens for the second player of a team",
+        ),
+        (
+            "Sync stops halfway (on one phone, on one tablet, and on one of the two old PCs here)",
+            "Sync stops halfway",
+        ),
+        ("The upload failed, the upload failed", "The upload failed"),
+        ("保存" * 40, "保存" * 15 + "保"),
+        ("x" * 500, "x" * 120),
+    ],
+    ids=["phrase", "brackets", "repeats", "no spaces", "one word"],
+)
+def test_a_long_sentence_is_cut_where_it_can_end(text, title):
+    assert shorten_to_title(text) == title
+
+
+def test_a_name_that_dropping_markup_made_up_is_left_out():
+    assert (
+        without_invented_facts("The myFile tab hangs", "The my<b>File</b> tab hangs")
+        == "The tab hangs"
+    )
+
+
 def test_the_fallback_takes_the_sentence_that_the_model_was_after():
     body = prepare_body("I really enjoy this game. The door to the next stage never opens.")
     assert extract_title(body, "en") == "I really enjoy this game"
@@ -47,7 +86,8 @@ def test_broken_invented_and_near_identical_candidates_are_passed_over():
         "Error in settings during settings",
         "parse_config fails when",
         "parse_config fails (line 42",
-        "parse_config raises a ValueError on line 42.",
+        "Cannot read 'settings.py",
+        "Parse_config raises a ValueError on line 42.",
         "parse_config raises ValueError on line 42",
         "Settings cannot be parsed",
     ]
@@ -64,7 +104,11 @@ def test_broken_invented_and_near_identical_candidates_are_passed_over():
         ("parse_config raises ValueError", []),
         (None, ["missing"]),
         ("Bug", ["too short", "vague"]),
-        ("Please help, it is broken", ["vague"]),
+        ("[Bug] [Urgent] Settings", ["too short"]),
+        ("Problem with settings", ["too short"]),
+        ("Please help, it is broken", ["vague", "pleads or greets"]),
+        ("Hi, the settings cannot be parsed", ["pleads or greets"]),
+        ("The settings fail " + "again and " * 8, ["too long"]),
         ("Settings fail at https://example.com", ["has a URL"]),
         ("Holiday photos from Lisbon", ["unrelated to the body"]),
     ],

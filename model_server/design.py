@@ -1,0 +1,63 @@
+"""What a model is made of. A recipe chooses it, and the manifest records it for serving."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, PositiveInt
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Architecture(_Settings):
+    encoder: Literal["pretrained", "bilstm"] = "pretrained"
+    decoder: Literal["pretrained", "transformer", "lstm", "gru"] = "pretrained"
+    copy_head: bool = False
+    dropout: float = 0.0
+
+    lora_rank: PositiveInt = 16
+    """Of a pretrained seq2seq, which is frozen under an adapter. Other networks train whole."""
+
+    decoder_layers: PositiveInt = 8
+    feed_forward: PositiveInt = 2048
+    """These two size the transformer decoder."""
+
+    width: PositiveInt = 512
+    embedding_width: PositiveInt = 128
+    """These two size the BiLSTM. A pretrained encoder brings its own sizes."""
+
+    coverage: bool = False
+    intra_attention: bool = False
+    """These two extend a recurrent decoder."""
+
+    @property
+    def is_plain_seq2seq(self) -> bool:
+        """Whether it is a pretrained seq2seq with nothing added, which CTranslate2 can run."""
+        return self.decoder == "pretrained" and not self.copy_head
+
+
+class Tokenization(_Settings):
+    source_chars: PositiveInt = 900
+    source_tokens: PositiveInt = 224
+    target_tokens: PositiveInt = 30
+    """Not counting the tokens that start and end a target."""
+    version_placeholders: bool = False
+    tagged_identifiers: bool = False
+
+
+class Search(_Settings):
+    beams: PositiveInt = 4
+    min_tokens: int = 4
+    no_repeat: int = 4
+    """No run of this many tokens comes twice. 0 allows any."""
+    rerank: bool = True
+    """Without a ranker, choose among the beams by agreement and not by the network's score."""
+
+
+class Design(_Settings):
+    """The defaults describe a folder whose manifest names no design: a LoRA adapter on BART."""
+
+    method: Literal["network", "lead", "oracle"] = "network"
+    architecture: Architecture = Architecture()
+    tokenization: Tokenization = Tokenization()
+    search: Search = Search()

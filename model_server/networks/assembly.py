@@ -1,0 +1,91 @@
+"""Put a network together from the parts that an architecture names."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+from torch import nn
+from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
+
+from model_server.design import Architecture
+from model_server.hub import quiet_transformers
+from model_server.networks.encoders import BiLstmEncoder, PretrainedEncoder
+from model_server.networks.output import CopyHead, VocabularyHead
+from model_server.networks.pretrained import PretrainedDecoder
+from model_server.networks.recurrent import RecurrentDecoder
+from model_server.networks.seq2seq import Seq2Seq
+from model_server.networks.transformer import TransformerDecoder
+from model_server.vocabulary import Vocabulary
+from schemas.errors import GistlineError
+
+_ADAPTED_LAYERS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
+_ENCODER_TYPES = ("roberta", "bert", "xlm-roberta")
+
+
+def assemble(architecture: Architecture, base: Path | None, vocabulary: Vocabulary) -> Seq2Seq:
+    """A network on the best device there is: pretrained parts from `base`, the others at random."""
+    quiet_transformers()
+    encoder: nn.Module
+    decoder: nn.Module
+    adapted = None
+    if architecture.encoder == "bilstm":
+        embedding = nn.Embedding(vocabulary.size, architecture.embedding_width)
+        nn.init.normal_(embedding.weight, std=0.3)
+        encoder, width = BiLstmEncoder(embedding, architecture.width), architecture.width
+    elif architecture.decoder == "pretrained":
+        adapted = _adapted_seq2seq(base, architecture)
+        embedding = adapted.get_input_embeddings()
+        encoder, width = PretrainedEncoder(adapted.get_encoder()), embedding.embedding_dim
+    else:
+        transformer = _encoder(base, vocabulary)
+        embedding = transformer.get_input_embeddings()
+        encoder, width = PretrainedEncoder(transformer), embedding.embedding_dim
+
+    if adapted is not None:
+        decoder = PretrainedDecoder(adapted.get_decoder())
+    elif architecture.decoder == "transformer":
+        decoder = TransformerDecoder(
+            embedding, transformer.config.num_attention_heads, architecture
+        )
+    else:
+        decoder = RecurrentDecoder(embedding, width, architecture)
+
+    head: VocabularyHead | CopyHead
+    if architecture.copy_head:
+        own_attention = not isinstance(decoder, RecurrentDecoder)
+        head = CopyHead(embedding, width, pretrained=bool(adapted), own_attention=own_attention)
+    else:
+        head = VocabularyHead(embedding, width, pretrained=bool(adapted))
+    network = Seq2Seq(encoder, decoder, head, vocabulary, adapted)
+    return network.to("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def _adapted_seq2seq(base: Path | None, architecture: Architecture) -> Any:
+    _require_type(base, ("bart",))
+    seq2seq = AutoModelForSeq2SeqLM.from_pretrained(
+        base,
+        dtype=torch.float32,
+        dropout=architecture.dropout,
+        attention_dropout=0.0,
+        activation_dropout=0.0,
+    )
+    rank = architecture.lora_rank
+    lora = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=_ADAPTED_LAYERS)
+    return get_peft_model(seq2seq, lora)
+
+
+def _encoder(base: Path | None, vocabulary: Vocabulary) -> Any:
+    _require_type(base, _ENCODER_TYPES)
+    encoder = AutoModel.from_pretrained(base, dtype=torch.float32, add_pooling_layer=False)
+    encoder.resize_token_embeddings(vocabulary.size, mean_resizing=False)  # For placeholders.
+    return encoder
+
+
+def _require_type(base: Path | None, types: tuple[str, ...]) -> None:
+    found = AutoConfig.from_pretrained(base).model_type
+    if found not in types:
+        raise GistlineError(
+            f"The base model in {base} is of type {found}, and this recipe needs one of type "
+            f"{' or '.join(types)}."
+        )

@@ -1,0 +1,75 @@
+"""Batched beam search. The decoder's cache spares it from reading a token twice."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from model_server.design import Search
+from model_server.networks.seq2seq import Seq2Seq
+from model_server.vocabulary import Vocabulary
+
+
+class Hypothesis(NamedTuple):
+    tokens: list[int]
+    """Without the tokens that start and end it."""
+    score: float
+    """The mean log-probability of its tokens and its end."""
+
+
+@torch.inference_mode()
+def beam_search(
+    network: Seq2Seq, sources: Sequence[list[int]], search: Search, max_tokens: int
+) -> list[list[Hypothesis]]:
+    """For each source, best first, the first `search.beams` texts to end within `max_tokens`."""
+    vocabulary, device, beams = network.vocabulary, network.device, search.beams
+    examples, rows = len(sources), len(sources) * beams
+    first_rows_B1 = torch.arange(0, rows, beams, device=device)[:, None]
+    scores_BK = torch.full((examples, beams), -torch.inf, device=device)
+    scores_BK[:, 0] = 0  # The beams start alike, so only one of them is live.
+    fed_RT = torch.tensor(vocabulary.prefix, device=device).repeat(rows, 1)
+    written_RT = fed_RT[:, :0]
+    ended: list[list[Hypothesis]] = [[] for _ in sources]
+
+    with network.autocast():
+        decoding = network.start(sources, beams)
+        for length in range(max_tokens + 1):
+            last_RT = torch.zeros_like(fed_RT, dtype=torch.bool)
+            last_RT[:, -1] = True
+            log_probs_RV, _ = network.advance(decoding, fed_RT, last_RT)
+            _forbid(log_probs_RV, written_RT, search, vocabulary)
+            totals_BKV = scores_BK[..., None] + log_probs_RV.view(examples, beams, -1)
+
+            # A text ends if its end is among its example's best continuations.
+            endings_BK = totals_BKV[..., vocabulary.end].clone()
+            totals_BKV[..., vocabulary.end] = -torch.inf
+            scores_BK, choices_BK = totals_BKV.flatten(1).topk(beams)
+            bar_B1 = torch.cat([scores_BK, endings_BK], 1).topk(beams).values[:, -1:]
+            ends_BK = (endings_BK >= bar_B1) & endings_BK.isfinite()
+            for example, beam in ends_BK.nonzero().tolist():
+                if sum(len(h.tokens) < length for h in ended[example]) < beams:
+                    tokens = written_RT[example * beams + beam].tolist()
+                    score = endings_BK[example, beam].item() / (length + 1)
+                    ended[example].append(Hypothesis(tokens, score))
+            if all(len(found) >= beams for found in ended):
+                break
+
+            rows_R = (first_rows_B1 + choices_BK // totals_BKV.shape[-1]).flatten()
+            fed_RT = (choices_BK % totals_BKV.shape[-1]).view(rows, 1)
+            written_RT = torch.cat([written_RT[rows_R], fed_RT], 1)
+            decoding.cache.select(rows_R)
+    return [sorted(found, key=lambda h: -h.score)[:beams] for found in ended]
+
+
+def _forbid(log_probs_RV: Tensor, written_RT: Tensor, search: Search, vocab: Vocabulary) -> None:
+    length, run = written_RT.shape[1], search.no_repeat
+    log_probs_RV[:, list({vocab.padding, vocab.unknown, *vocab.prefix} - {vocab.end})] = -torch.inf
+    if length < search.min_tokens:
+        log_probs_RV[:, vocab.end] = -torch.inf
+    if 0 < run <= length:
+        runs = written_RT.unfold(1, run, 1)
+        rows, places = (
+            (runs[..., :-1] == written_RT[:, None, length - run + 1 :]).all(-1).nonzero().T
+        )
+        log_probs_RV[rows, runs[rows, places, -1]] = -torch.inf

@@ -1,0 +1,58 @@
+"""Save and load the weights that training changes. Frozen ones come from the base model."""
+
+from pathlib import Path
+
+import torch
+from peft import get_peft_model_state_dict
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from model_server.manifest import ADAPTER_FILE, WEIGHTS_FILE
+from model_server.networks.seq2seq import Seq2Seq
+from schemas.errors import GistlineError, first_sentence
+
+
+def save_weights(network: Seq2Seq, folder: Path, base_model: str) -> None:
+    """Write them in half precision. An adapter is written as PEFT reads it."""
+    for file, weights in _by_file(network).items():
+        # Not save_file, whose file only its owner can read: the server may run as another user.
+        halves = {name: weight.detach().half().cpu() for name, weight in weights.items()}
+        (folder / file).write_bytes(save(halves))
+    if network.adapted is not None:
+        lora = network.adapted.active_peft_config
+        lora.base_model_name_or_path = base_model
+        lora.save_pretrained(str(folder))
+
+
+@torch.no_grad()
+def load_weights(network: Seq2Seq, folder: Path, *, only_adapter: bool = False) -> None:
+    for file, weights in _by_file(network).items():
+        if only_adapter and file != ADAPTER_FILE:
+            continue
+        try:
+            saved = load_file(folder / file)
+        except (OSError, SafetensorError) as error:
+            raise GistlineError(f"Cannot load {folder / file}: {first_sentence(error)}.") from None
+        if _shapes(saved) != _shapes(weights):
+            raise GistlineError(f"Cannot load {folder / file}: it is for another network.")
+        for name, weight in weights.items():
+            weight.copy_(saved[name])
+
+
+def _by_file(network: Seq2Seq) -> dict[str, dict[str, Tensor]]:
+    files: dict[str, dict[str, Tensor]] = {}
+    if network.adapted is not None:
+        files[ADAPTER_FILE] = get_peft_model_state_dict(
+            network.adapted, save_embedding_layers=False
+        )
+    others: dict[str, Tensor] = {
+        name: weight
+        for name, weight in network.named_parameters()
+        if weight.requires_grad and not name.startswith("adapted.")
+    }
+    return files | ({WEIGHTS_FILE: others} if others else {})
+
+
+def _shapes(weights: dict[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: weight.shape for name, weight in weights.items()}

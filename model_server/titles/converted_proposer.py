@@ -1,0 +1,71 @@
+"""Propose titles with a pretrained seq2seq that CTranslate2 runs in int8."""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+
+from model_server.conversion import converted, device_options
+from model_server.design import Design
+from model_server.titles.candidates import Candidate
+from model_server.titles.tokens import SubwordTokenizer
+
+_BODIES_PER_BATCH = 12
+_WIDTH_STEP = 32
+_START, _END = "<s>", "</s>"
+
+
+class ConvertedProposer:
+    def __init__(self, folder: Path, design: Design) -> None:
+        path = converted(folder)
+        self._design = design
+        self._tokenizer = SubwordTokenizer(path, design)
+        self._network = ctranslate2.Translator(str(path), **device_options())
+
+    def propose(self, texts: list[str]) -> list[list[Candidate]]:
+        # In int8, the width that a body is padded to changes about one title in seven. So a body
+        # always runs at the same width: its own length, rounded up.
+        by_width: dict[int, dict[str, list[str]]] = defaultdict(dict)
+        for text in texts:
+            tokens = self._tokenizer.pieces(self._tokenizer.source(text).ids)
+            by_width[math.ceil(len(tokens) / _WIDTH_STEP) * _WIDTH_STEP][text] = tokens
+        running: dict[str, Any] = {}
+        for width in sorted(by_width, reverse=True):
+            group = list(by_width[width])
+            for start in range(0, len(group), _BODIES_PER_BATCH):
+                batch = group[start : start + _BODIES_PER_BATCH]
+                results = self._search([by_width[width][text] for text in batch], width)
+                running.update(zip(batch, results, strict=False))
+        return [self._candidates(running[text].result(), text) for text in texts]
+
+    def _search(self, bodies: list[list[str]], width: int) -> Any:
+        """Start a beam search. If no body is `width` long, a filler at the end sets the padding."""
+        search = self._design.search
+        shortest = search.min_tokens + 1  # CTranslate2 counts the start token.
+        prefixes = [[_START]] * len(bodies)
+        if max(map(len, bodies)) < width:
+            bodies = [*bodies, [_START] * width]
+            prefixes.append([_START] * shortest + [_END])  # It ends as soon as it may.
+        return self._network.translate_batch(
+            bodies,
+            target_prefix=prefixes,
+            asynchronous=True,
+            beam_size=search.beams,
+            num_hypotheses=search.beams,
+            length_penalty=1,  # A score is then the mean log-probability of a token.
+            no_repeat_ngram_size=search.no_repeat,
+            min_decoding_length=shortest,
+            max_decoding_length=self._design.tokenization.target_tokens + 2,
+            return_scores=True,
+            return_end_token=True,
+        )
+
+    def _candidates(self, result: Any, text: str) -> list[Candidate]:
+        tokenizer, source = self._tokenizer, self._tokenizer.source(text)
+        return [
+            Candidate.scored(tokenizer.title(tokenizer.ids_of(tokens), source), score)
+            for tokens, score in zip(result.hypotheses, result.scores, strict=True)
+            if tokens[-1] == _END  # Otherwise the length limit cut it off.
+        ]

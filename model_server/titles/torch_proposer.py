@@ -1,0 +1,42 @@
+"""Propose titles with any network that `model_server.networks` can assemble."""
+
+from pathlib import Path
+
+from model_server.hub import fetch_base_model
+from model_server.manifest import Manifest
+from model_server.networks.assembly import assemble
+from model_server.networks.search import beam_search
+from model_server.networks.weights import load_weights
+from model_server.titles.candidates import Candidate
+from model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
+from model_server.titles.words import WordTokenizer
+
+_BEAMS_PER_BATCH = 80
+
+
+class TorchProposer:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self._design = design = manifest.design
+        base = fetch_base_model(manifest.base_model) if manifest.base_model else None
+        self._tokenizer: TitleTokenizer = (
+            SubwordTokenizer(base, design) if base else WordTokenizer.load(folder, design)
+        )
+        self._network = assemble(design.architecture, base, self._tokenizer.vocabulary).eval()
+        load_weights(self._network, folder)
+
+    def propose(self, texts: list[str]) -> list[list[Candidate]]:
+        search, max_tokens = self._design.search, self._design.tokenization.target_tokens
+        sources = sorted(
+            map(self._tokenizer.source, dict.fromkeys(texts)), key=lambda s: len(s.ids)
+        )
+        size = max(1, _BEAMS_PER_BATCH // search.beams)
+        proposed = {}
+        for start in range(0, len(sources), size):
+            batch = sources[start : start + size]
+            found = beam_search(self._network, [s.ids for s in batch], search, max_tokens)
+            for source, hypotheses in zip(batch, found, strict=True):
+                proposed[source.text] = [
+                    Candidate.scored(self._tokenizer.title(tokens, source), score)
+                    for tokens, score in hypotheses
+                ]
+        return [proposed[text] for text in texts]

@@ -1,0 +1,103 @@
+"""Tiny untrained base models, a few issues, and each recipe cut down to fit them."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer
+from transformers import (
+    BartConfig,
+    BartForConditionalGeneration,
+    BartTokenizer,
+    BertConfig,
+    BertModel,
+    BertTokenizer,
+    RobertaConfig,
+    RobertaModel,
+)
+
+from tests.support import write_lines
+from training.recipes import RECIPES, with_architecture
+
+PARTS = ["sidebar", "editor", "toolbar", "preview", "exporter", "calendar"]
+FAULTS = ["freezes", "crashes", "flickers", "vanishes"]
+NETWORKS = [name for name, recipe in RECIPES.items() if recipe.schedule and name != "ranker"]
+
+
+def issue_about(part, fault):
+    return {
+        "id": f"{part}-{fault}",
+        "title": f"The {part} {fault} after an update",
+        "body": f"Ever since the last update the {part} {fault} when I open a long note in it.",
+    }
+
+
+ISSUES = [issue_about(part, fault) for part in PARTS for fault in FAULTS]
+_TEXTS = [f" {issue[field]}" for issue in ISSUES for field in ("title", "body")]
+
+
+@pytest.fixture(scope="session")
+def issues(tmp_path_factory):
+    return write_lines(tmp_path_factory.mktemp("data") / "issues.jsonl", *ISSUES)
+
+
+@pytest.fixture(scope="session")
+def tiny_recipe(tmp_path_factory):
+    """A function from a recipe's name to that recipe at a size that trains in seconds."""
+    makers = {"bart": _bart, "roberta": _roberta, "/bert": _bert}
+    bases = {}
+    for kind, make in makers.items():
+        torch.manual_seed(0)
+        bases[kind] = tmp_path_factory.mktemp("base")
+        make(bases[kind])
+
+    def tiny(name, **schedule):
+        recipe = RECIPES[name]
+        base = next((str(path) for kind, path in bases.items() if kind in recipe.base_model), "")
+        if recipe.schedule:
+            rate = 1e-2 if name.startswith("bart") else 5e-3
+            schedule = {"learning_rate": rate, "batch_size": 16, "accumulation": 1} | schedule
+            recipe = replace(recipe, schedule=replace(recipe.schedule, **schedule))
+        recipe = replace(recipe, base_model=base, pair_filter="supported")
+        sizes = {"decoder_layers": 2, "feed_forward": 64, "width": 64, "embedding_width": 32}
+        return with_architecture(recipe, **sizes)
+
+    return tiny
+
+
+def _byte_pairs(folder):
+    pieces = ByteLevelBPETokenizer()
+    special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    pieces.train_from_iterator(_TEXTS, special_tokens=special, show_progress=False)
+    pieces.save_model(str(folder))
+    BartTokenizer.from_pretrained(folder).save_pretrained(folder)
+    return pieces.get_vocab_size()
+
+
+def _bart(folder):
+    sizes = {"layers": 1, "attention_heads": 4, "ffn_dim": 64}
+    stacks = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in sizes.items()}
+    config = BartConfig(vocab_size=_byte_pairs(folder), d_model=64, init_std=0.15, **stacks)
+    config.normalize_before = False  # CTranslate2 reads this key of the published configs.
+    BartForConditionalGeneration(config).save_pretrained(folder)
+
+
+_ENCODER = {
+    "hidden_size": 64,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 4,
+    "intermediate_size": 64,
+    "initializer_range": 0.1,
+}
+
+
+def _roberta(folder):
+    RobertaModel(RobertaConfig(vocab_size=_byte_pairs(folder), **_ENCODER)).save_pretrained(folder)
+
+
+def _bert(folder):
+    pieces = BertWordPieceTokenizer()
+    pieces.train_from_iterator(_TEXTS, show_progress=False)
+    pieces.save_model(str(folder))
+    BertTokenizer.from_pretrained(folder).save_pretrained(folder)
+    BertModel(BertConfig(vocab_size=pieces.get_vocab_size(), **_ENCODER)).save_pretrained(folder)

@@ -1,0 +1,84 @@
+"""Each recipe, tiny, down the production path: train, save, load, answer, score."""
+
+import json
+import random
+import string
+
+import pytest
+
+from gistline import GistlineError, suggest_titles
+from model_server.engines import Engine
+from model_server.serving.client import TritonClient
+from tests.support import free_port, run, triton_on, write_lines
+from tests.tiny import FAULTS, ISSUES, NETWORKS, issue_about
+from training.titles.evaluate import evaluate_titles
+
+
+def long_titled(issue):
+    """iTAPE writes eight words at least."""
+    return issue | {"title": issue["title"] + " in a note"}
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_tiny_model_learns_its_examples_and_is_served(train, name, out, tmp_path):
+    file = write_lines(tmp_path / "issues.jsonl", *map(long_titled, ISSUES))
+    train(name, out, [file], schedule={"epochs": 150 if name.startswith("bart") else 90})
+    (scores,) = evaluate_titles([file], [out])
+    assert scores["model"].startswith(f"{name}@1+")
+    assert scores["rouge2"] > 85
+
+
+@pytest.mark.parametrize("name", ["attsum", "attsum-gru", "bart-copy", "itape", "nats"])
+def test_a_token_outside_the_training_titles_is_copied(train, name, out, tmp_path):
+    # No training text has a "z", so neither a word nor a piece of one with it was ever a target.
+    rng = random.Random(0)
+    letters = string.ascii_lowercase[:-1] + string.ascii_uppercase + string.digits
+    size = 8 if name in ("itape", "nats") else 1
+    parts = ["".join(rng.choices(letters, k=size)) for _ in range(200)]
+    examples = [long_titled(issue_about(f"#{part}", rng.choice(FAULTS))) for part in parts]
+    train(name, out, [write_lines(tmp_path / "names.jsonl", *examples)], schedule={"epochs": 20})
+    (reply,) = suggest_titles([issue_about("#z", "crashes")["body"]], model=out)
+    assert reply["reason"] is None
+    assert "#z crashes after an update" in reply["title"]
+
+
+@pytest.mark.parametrize("name", ["attsum", "itape"])
+def test_triton_serves_a_torch_network_as_the_engine_in_process_does(
+    train, name, out, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("GISTLINE_CACHE")  # The shared cache holds Triton and the thread model.
+    train(name, out, schedule={"epochs": 30})
+    requests = [json.dumps({"body": issue["body"]}).encode() for issue in ISSUES[:3]]
+    port = free_port()
+    with triton_on(port, tmp_path / "log", "--model", out):
+        answers = TritonClient(f"127.0.0.1:{port}", "titles", 60).answer(requests)
+    assert answers == Engine(out).answer(requests)
+    assert {json.loads(answer)["status"] for answer in answers} == {"ok"}
+
+
+def test_the_lead_is_the_first_sentence_and_the_oracle_the_best_one(train, tmp_path):
+    body = "### Describe the bug\nI use this daily. Saving loses my tags. Tags matter when saving."
+    issue = {"id": 1, "title": "Saving loses tags", "body": body}
+    models = [train(name, tmp_path / name) for name in ("lead", "extsen")]
+    saved = tmp_path / "titles.jsonl"
+    lead, oracle = evaluate_titles([write_lines(tmp_path / "one.jsonl", issue)], models, save=saved)
+    line = json.loads(saved.read_text())
+    assert line[lead["model"]] == "I use this daily"
+    assert line[oracle["model"]] == "Saving loses my tags."
+
+
+def test_the_oracle_cannot_be_served(train, issues, out, tmp_path):
+    train("extsen", out)
+    with pytest.raises(GistlineError, match="looking at the true title"):
+        suggest_titles(["Any body at all."], model=out)
+    refusal = run(
+        "backfill", "issues", issues, "--out", tmp_path / "rows", "--model", out, status=2
+    )
+    assert "looking at the true title" in refusal.stderr
+
+
+@pytest.mark.parametrize("file", ["weights.safetensors", "words.json"])
+def test_a_damaged_file_of_a_model_is_named(train, out, file):
+    (train("itape", out) / file).write_bytes(b"cut short")
+    with pytest.raises(GistlineError, match=f"Cannot load .*{file}"):
+        Engine(out)

@@ -1,0 +1,25 @@
+"""The examples and the loss of an encoder-decoder."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+from model_server.networks.seq2seq import Seq2Seq
+
+
+class Sequences(NamedTuple):
+    source: list[int]
+    target: list[int]
+    """With the tokens that start and end it."""
+
+    @property
+    def length(self) -> int:
+        return len(self.source)
+
+    @property
+    def weight(self) -> int:
+        return len(self.target) - 1
+
+
+def sequence_loss(network: Seq2Seq, batch: list[Sequences], smoothing: float) -> Tensor:
+    return network.loss([e.source for e in batch], [e.target for e in batch], smoothing)
