@@ -16,8 +16,9 @@ install: .venv/.installed
 demo: install
 	$(BIN)/gistline demo
 
+# The tests start many processes, and without cached bytecode each would compile torch again.
 test: lint
-	$(BIN)/pytest
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest
 
 lint: install
 	$(BIN)/ruff check

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model_server.titles.preparation import MAX_CHARS, prepare_body
+from model_server.design import Tokenization
+from model_server.titles.preparation import prepare_body
 
 
 def test_a_template_is_dropped_and_the_reporters_words_are_kept():
@@ -91,4 +92,6 @@ PIECES = ["```", "\n", "\r\n", "{code}", "`", "**", "[", "](", "<!--", "# ", "&#
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=30), max_size=60).map("".join))
 def test_any_body_gives_a_text_within_the_budget(body):
-    assert len(prepare_body(body).text) <= 2 * MAX_CHARS  # The section labels come on top.
+    assert (
+        len(prepare_body(body).text) <= 2 * Tokenization().source_chars
+    )  # The section labels come on top.
