@@ -54,8 +54,9 @@ _BART_LORA = Recipe(
 _RANKER = Recipe(
     task="titles",
     design=Design(),
-    schedule=Schedule(3e-3, 32, epochs=3, warmup_share=0.01, weight_decay=0.05),
+    schedule=Schedule(3e-3, 32, epochs=2, warmup_share=0.01, weight_decay=0.05),
     trains="ranker",
+    max_pairs=60_000,
     pair_filter="supported",
 )
 
