@@ -1,8 +1,8 @@
 """What a model is made of. A recipe chooses it, and the manifest records it for serving."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import BaseModel, ConfigDict, PositiveInt, model_validator
 
 
 class _Settings(BaseModel):
@@ -29,6 +29,12 @@ class Architecture(_Settings):
     coverage: bool = False
     intra_attention: bool = False
     """These two extend a recurrent decoder."""
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.encoder == "bilstm" and self.decoder not in ("lstm", "gru"):
+            raise ValueError("a bilstm encoder needs an lstm or a gru decoder")
+        return self
 
     @property
     def is_plain_seq2seq(self) -> bool:

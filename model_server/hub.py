@@ -13,6 +13,9 @@ _FILES = ["*.json", "merges.txt", "vocab.txt", "*.model", "model.safetensors"]  
 def fetch_base_model(name: str) -> Path:
     """The folder of a base model, downloaded unless it is cached. `name` may be a folder."""
     if Path(name).is_dir():
+        for file in ("config.json", "tokenizer.json"):
+            if not Path(name, file).is_file():
+                raise GistlineError(f"{name} is not a base model: it lacks {file}.")
         return Path(name)
 
     from huggingface_hub import snapshot_download, try_to_load_from_cache

@@ -17,7 +17,7 @@ from model_server.networks.recurrent import RecurrentDecoder
 from model_server.networks.seq2seq import Seq2Seq
 from model_server.networks.transformer import TransformerDecoder
 from model_server.vocabulary import Vocabulary
-from schemas.errors import GistlineError
+from schemas.errors import UsageError
 
 _ADAPTED_LAYERS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
 _ENCODER_TYPES = ("roberta", "bert", "xlm-roberta")
@@ -61,8 +61,18 @@ def assemble(architecture: Architecture, base: Path | None, vocabulary: Vocabula
     return network.to("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def check_base(architecture: Architecture, base: Path) -> None:
+    """Refuse a base model whose kind the architecture cannot build on."""
+    types = ("bart",) if architecture.decoder == "pretrained" else _ENCODER_TYPES
+    found = AutoConfig.from_pretrained(base).model_type
+    if found not in types:
+        raise UsageError(
+            f"The base model in {base} is of type {found}, and this recipe needs one of type "
+            f"{' or '.join(types)}."
+        )
+
+
 def _adapted_seq2seq(base: Path | None, architecture: Architecture) -> Any:
-    _require_type(base, ("bart",))
     seq2seq = AutoModelForSeq2SeqLM.from_pretrained(
         base,
         dtype=torch.float32,
@@ -76,16 +86,6 @@ def _adapted_seq2seq(base: Path | None, architecture: Architecture) -> Any:
 
 
 def _encoder(base: Path | None, vocabulary: Vocabulary) -> Any:
-    _require_type(base, _ENCODER_TYPES)
     encoder = AutoModel.from_pretrained(base, dtype=torch.float32, add_pooling_layer=False)
     encoder.resize_token_embeddings(vocabulary.size, mean_resizing=False)  # For placeholders.
     return encoder
-
-
-def _require_type(base: Path | None, types: tuple[str, ...]) -> None:
-    found = AutoConfig.from_pretrained(base).model_type
-    if found not in types:
-        raise GistlineError(
-            f"The base model in {base} is of type {found}, and this recipe needs one of type "
-            f"{' or '.join(types)}."
-        )

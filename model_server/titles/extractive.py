@@ -1,6 +1,7 @@
 """Take a title from the body's own words, for when the network cannot write one."""
 
 import re
+from collections.abc import Iterator
 from itertools import accumulate, takewhile
 
 from model_server.sentences import count_words, guess_language, split_sentences
@@ -11,28 +12,58 @@ _MAX_WORDS = 16
 _MAX_CHARS = 120
 _MIN_WORDS = 3
 _TELLING_WORDS = 4
+_FULL_WORDS = 8
 _LINES_SEARCHED = 8
 _MARKS = " .,;:。，；：、"
 # Where a text may be cut, the best kind of place first: after a clause, before a phrase, after a
 # word, after a character of a script that has no spaces.
 _CUTS = [
-    re.compile(r"(?<=[,;:.] )|(?<=[，；：。])|(?= (?:but |because |which |so that |[-–] |\())"),
+    re.compile(
+        r"(?<=[,;:.] )|(?<=[，；：。])|(?<=[\u4e00-\u9fff],)|(?= (?:but |because |which |so that |[-–] |\())"
+    ),
     re.compile(r"(?= (?:and|or|when|while|if|after|that|in|on|at|for|from|with|by)\b)|(?<=、)"),
     re.compile(r"(?= )"),
     re.compile(r"(?<=[^\x00-\u0dff])"),
 ]
+_CLAUSE_END = re.compile(r"(?<=[，；])")
+# Words for a fault or a wish, in Chinese, Japanese, Korean, Russian and the Romance languages.
+_TROUBLE = re.compile(
+    r"无法|無法|不能|报错|错误|錯誤|失败|失敗|异常|崩溃|闪退|没有|不显示|不生效|不支持|无效|希望|期望|建议"
+    r"|できない|できません|エラー|失敗|오류|에러|실패|않|ошибк|\bне |\b(?:no|não|pas) |\berr[oe]|\bfal[lh]",
+    re.I,
+)
+_POINTS_ELSEWHERE = re.compile(r"如下|如上|同上|以下|如[题題图圖]|下[图圖]|다음과 같")
 
 
 def extract_title(body: PreparedBody, language: str, hint: str = "") -> str:
-    """The sentence or error most like `hint`, or else the first that says something."""
+    """The sentence or error most like `hint`, or else the one that best states the trouble."""
     sentences = [
         sentence.strip()
         for line in body.prose[:_LINES_SEARCHED]
         for sentence in split_sentences(line, language)
     ]
     telling = [sentence for sentence in sentences if count_words(sentence) >= _TELLING_WORDS]
-    titles = map(shorten_to_title, [*telling, *filter(None, [body.error])] or [body.text])
-    return max(titles, key=lambda title: overlap(title, hint))
+    texts = [*telling, *filter(None, [body.error])] or [*body.prose[:1]] or [body.text]
+    if hint:
+        return max(map(shorten_to_title, texts), key=lambda title: overlap(title, hint))
+    return max(_passages(texts), key=lambda passage: passage[0])[1]
+
+
+def _passages(sentences: list[str]) -> Iterator[tuple[float, str]]:
+    """Each title that starts at a sentence or, in Chinese, at a clause, with its merit."""
+    for place, sentence in enumerate(sentences):
+        clauses = _CLAUSE_END.split(sentence)
+        for skipped in range(len(clauses)):
+            title = shorten_to_title("".join(clauses[skipped:]))
+            merit = (
+                1.5 * bool(_TROUBLE.search(title))
+                - 1.5 * bool(_POINTS_ELSEWHERE.search(title))
+                + min(count_words(title), _FULL_WORDS) / 4
+                - place
+                - skipped / 3
+            )
+            if title or not skipped:
+                yield merit, title
 
 
 def lead_sentence(body: PreparedBody) -> str:

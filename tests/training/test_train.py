@@ -1,6 +1,7 @@
 """The training loop and the options of `train`."""
 
 import json
+from dataclasses import replace
 
 import pytest
 import torch
@@ -13,7 +14,9 @@ from tests.tiny import ISSUES
 from training import loop
 from training.folds import fold_of
 from training.recipes import RECIPES
+from training.run import Run
 from training.titles.evaluate import evaluate_titles
+from training.titles.train import train_titles
 
 
 def weights_in(folder):
@@ -109,3 +112,13 @@ def test_too_little_data_is_reported(train, out, tmp_path):
     file = write_lines(tmp_path / "few.jsonl", {"id": 1, "title": "Bug", "body": "Broken."}, b"{")
     with pytest.raises(GistlineError, match="Too little to train on"):
         train("bart-lora", out, [file])
+
+
+def test_a_base_model_of_the_wrong_kind_is_named(issues, tiny_recipe, out, tmp_path):
+    for base, message in (
+        (tiny_recipe("bart-lora").base_model, "of type bart"),
+        (tmp_path, "lacks"),
+    ):
+        recipe = replace(RECIPES["attsum"], base_model=str(base))
+        with pytest.raises(GistlineError, match=message):
+            train_titles([issues], out, Run("attsum", recipe))

@@ -9,7 +9,7 @@ import torch
 
 from model_server.hub import fetch_base_model
 from model_server.manifest import FILE_NAME, Manifest, read_manifest
-from model_server.networks.assembly import assemble
+from model_server.networks.assembly import assemble, check_base
 from model_server.networks.weights import load_weights, save_weights
 from model_server.titles.salience import SALIENCE_FILE
 from model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
@@ -36,7 +36,7 @@ def train_titles(files: list[Path], out: Path, run: Run, folds: int | None = Non
     _check_start(run)
     out.mkdir(parents=True, exist_ok=True)
     if run.recipe.base_model:
-        fetch_base_model(run.recipe.base_model)  # A wrong name fails before the slow part.
+        check_base(run.recipe.design.architecture, fetch_base_model(run.recipe.base_model))
     log.info("Reading and preparing issues.")
     issues = read_titled_issues(files) if run.recipe.schedule else []
     data: dict[str, Any] = {"files": [file.name for file in files]}

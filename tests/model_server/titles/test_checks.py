@@ -72,6 +72,13 @@ def test_a_name_that_dropping_markup_made_up_is_left_out():
     )
 
 
+def test_in_chinese_the_sentence_that_states_the_trouble_is_taken():
+    body = prepare_body(
+        "具体的示例代码如下所示。\n\n保存笔记以后标签无法显示。\n\n我每天都在使用这个软件。"
+    )
+    assert extract_title(body, "zh") == "保存笔记以后标签无法显示"
+
+
 def test_the_fallback_takes_the_sentence_that_the_model_was_after():
     body = prepare_body("I really enjoy this game. The door to the next stage never opens.")
     assert extract_title(body, "en") == "I really enjoy this game"
