@@ -19,7 +19,8 @@ _MARKS = " .,;:。，；：、"
 # word, after a character of a script that has no spaces.
 _CUTS = [
     re.compile(
-        r"(?<=[,;:.] )|(?<=[，；：。])|(?<=[\u4e00-\u9fff],)|(?= (?:but |because |which |so that |[-–] |\())"
+        r"(?<=[,;:.] )|(?<=[，；：。])|(?<=[\u4e00-\u9fff],)"
+        r"|(?= (?:but |because |which |so that |[-–] |\())"
     ),
     re.compile(r"(?= (?:and|or|when|while|if|after|that|in|on|at|for|from|with|by)\b)|(?<=、)"),
     re.compile(r"(?= )"),
@@ -28,8 +29,9 @@ _CUTS = [
 _CLAUSE_END = re.compile(r"(?<=[，；])")
 # Words for a fault or a wish, in Chinese, Japanese, Korean, Russian and the Romance languages.
 _TROUBLE = re.compile(
-    r"无法|無法|不能|报错|错误|錯誤|失败|失敗|异常|崩溃|闪退|没有|不显示|不生效|不支持|无效|希望|期望|建议"
-    r"|できない|できません|エラー|失敗|오류|에러|실패|않|ошибк|\bне |\b(?:no|não|pas) |\berr[oe]|\bfal[lh]",
+    r"无法|無法|不能|报错|错误|錯誤|失败|失敗|异常|崩溃|闪退|没有|不显示|不生效"
+    r"|不支持|无效|希望|期望|建议|できない|できません|エラー|失敗|오류|에러|실패|않"
+    r"|ошибк|\bне |\b(?:no|não|pas) |\berr[oe]|\bfal[lh]",
     re.I,
 )
 _POINTS_ELSEWHERE = re.compile(r"如下|如上|同上|以下|如[题題图圖]|下[图圖]|다음과 같")
