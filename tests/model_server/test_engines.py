@@ -12,7 +12,9 @@ from tests.support import BODY
 
 def test_a_request_that_is_invalid_or_makes_the_model_raise_fails_alone(monkeypatch):
     prepare = writer.prepare_body
-    monkeypatch.setattr(writer, "prepare_body", lambda b: 1 / 0 if b == "poison" else prepare(b))
+    monkeypatch.setattr(
+        writer, "prepare_body", lambda b, n: 1 / 0 if b == "poison" else prepare(b, n)
+    )
     requests = [b'{"body": "poison"}', json.dumps({"body": BODY}).encode(), b'{"body": 1}']
     poison, good, invalid = map(json.loads, load_engine(shipped_model("titles")).answer(requests))
     assert poison["reason"] == "the model failed: ZeroDivisionError: division by zero"

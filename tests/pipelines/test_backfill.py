@@ -82,7 +82,9 @@ def test_a_deleted_issue_keeps_no_text_and_stays_deleted(fill, out):
 
 def test_a_record_that_makes_the_model_raise_is_rejected_alone(fill, out, monkeypatch):
     prepare = writer.prepare_body
-    monkeypatch.setattr(writer, "prepare_body", lambda b: 1 / 0 if b == "poison" else prepare(b))
+    monkeypatch.setattr(
+        writer, "prepare_body", lambda b, n: 1 / 0 if b == "poison" else prepare(b, n)
+    )
     fill("issues", {"id": 1, "body": "poison"}, {"id": 2, "body": BODY})
     (rejected,) = all_rows(out, "rejects")
     assert rejected["origin"].endswith(":1")
