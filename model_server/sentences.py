@@ -18,7 +18,7 @@ _SCRIPTS = {
     "hi": re.compile("[\u0900-\u097f]"),
     "th": re.compile("[\u0e00-\u0e7f]"),
 }
-_DENSE_SCRIPTS = ("ko", "ja", "zh")  # One character says about as much as four Latin letters.
+DENSE_SCRIPTS = ("ko", "ja", "zh")  # One character says about as much as four Latin letters.
 _LATIN_LANGUAGES = ("en", "es", "pt", "fr", "de", "it", "nl", "pl", "tr", "id", "vi")
 _LATIN_WORD = re.compile("[a-zà-ÿā-žạ-ỹ]{2,}")
 _UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
@@ -40,7 +40,7 @@ def guess_language(text: str) -> str:
     words = _LATIN_WORD.findall(text)
     letters = Counter({"latin": sum(map(len, words))})
     for language, script in _SCRIPTS.items():
-        letters[language] = len(script.findall(text)) * (4 if language in _DENSE_SCRIPTS else 1)
+        letters[language] = len(script.findall(text)) * (4 if language in DENSE_SCRIPTS else 1)
     if letters["ja"] > letters["zh"] / 10:
         letters["ja"] += letters.pop("zh")
     if (most := letters.most_common(1)[0][0]) != "latin":
@@ -55,7 +55,7 @@ def split_sentences(text: str, language: str) -> list[str]:
     sentences: list[str] = []
     for piece in sentencex.segment(language, text):
         # A doubtful boundary is no boundary: a sentence too long is better than one cut off.
-        if sentences and language not in _DENSE_SCRIPTS and _continues(sentences[-1], piece):
+        if sentences and language not in DENSE_SCRIPTS and _continues(sentences[-1], piece):
             sentences[-1] += piece
         elif piece.strip():
             sentences.append(piece)

@@ -10,7 +10,7 @@ import ctranslate2
 from model_server.conversion import converted, device_options
 from model_server.design import Design
 from model_server.titles.candidates import Candidate
-from model_server.titles.tokens import SubwordTokenizer
+from model_server.titles.tokens import Source, SubwordTokenizer
 
 _BODIES_PER_BATCH = 12
 _WIDTH_STEP = 32
@@ -28,8 +28,9 @@ class ConvertedProposer:
         # In int8, the width that a body is padded to changes about one title in seven. So a body
         # always runs at the same width: its own length, rounded up.
         by_width: dict[int, dict[str, list[str]]] = defaultdict(dict)
-        for text in texts:
-            tokens = self._tokenizer.pieces(self._tokenizer.source(text).ids)
+        sources = {text: self._tokenizer.source(text) for text in texts}
+        for text, source in sources.items():
+            tokens = self._tokenizer.pieces(source.ids)
             by_width[math.ceil(len(tokens) / _WIDTH_STEP) * _WIDTH_STEP][text] = tokens
         running: dict[str, Any] = {}
         for width in sorted(by_width, reverse=True):
@@ -38,7 +39,7 @@ class ConvertedProposer:
                 batch = group[start : start + _BODIES_PER_BATCH]
                 results = self._search([by_width[width][text] for text in batch], width)
                 running.update(zip(batch, results, strict=False))
-        return [self._candidates(running[text].result(), text) for text in texts]
+        return [self._candidates(running[text].result(), sources[text]) for text in texts]
 
     def _search(self, bodies: list[list[str]], width: int) -> Any:
         """Start a beam search. If no body is `width` long, a filler at the end sets the padding."""
@@ -62,8 +63,8 @@ class ConvertedProposer:
             return_end_token=True,
         )
 
-    def _candidates(self, result: Any, text: str) -> list[Candidate]:
-        tokenizer, source = self._tokenizer, self._tokenizer.source(text)
+    def _candidates(self, result: Any, source: Source) -> list[Candidate]:
+        tokenizer = self._tokenizer
         return [
             Candidate.scored(tokenizer.title(tokenizer.ids_of(tokens), source), score)
             for tokens, score in zip(result.hypotheses, result.scores, strict=True)

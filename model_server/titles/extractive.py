@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, takewhile
 
-from model_server.sentences import count_words, guess_language, split_sentences
+from model_server.sentences import DENSE_SCRIPTS, count_words, guess_language, split_sentences
 from model_server.titles.candidates import is_whole, overlap, repeats_itself
 from model_server.titles.preparation import PreparedBody
 
@@ -14,6 +14,8 @@ _MIN_WORDS = 3
 _TELLING_WORDS = 4
 _FULL_WORDS = 8
 _LINES_SEARCHED = 8
+_OPENING_LINES = 3
+_READY_MADE_SENTENCES = 6
 _MARKS = " .,;:。，；：、"
 # Where a text may be cut, the best kind of place first: after a clause, before a phrase, after a
 # word, after a character of a script that has no spaces.
@@ -37,18 +39,42 @@ _TROUBLE = re.compile(
 _POINTS_ELSEWHERE = re.compile(r"如下|如上|同上|以下|如[题題图圖]|下[图圖]|다음과 같")
 
 
+def reporters_language(body: PreparedBody) -> str:
+    """Chinese, Japanese or Korean among the first lines outweighs pasted English, however long."""
+    if (language := guess_language(" ".join(body.prose))) != "en":
+        return language
+    lines = [line for line in body.prose if count_words(line) >= _TELLING_WORDS]
+    opening = map(guess_language, lines[:_OPENING_LINES])
+    return next((code for code in opening if code in DENSE_SCRIPTS), "en")
+
+
 def extract_title(body: PreparedBody, language: str, hint: str = "") -> str:
     """The sentence or error most like `hint`, or else the one that best states the trouble."""
-    sentences = [
+    telling = _telling_sentences(body, language)
+    if language in DENSE_SCRIPTS:
+        telling = [text for text in telling if guess_language(text) in DENSE_SCRIPTS] or telling
+    texts = [*telling, *filter(None, [body.error])] or [*body.prose[:1]] or [body.text]
+    if hint:
+        titles = map(shorten_to_title, texts)
+        return max(titles, key=lambda title: (_is_sound(title), overlap(title, hint)))
+    return max(_passages(texts), key=lambda passage: passage[0])[1]
+
+
+def ready_made_titles(body: PreparedBody) -> list[str]:
+    """The first English sentences, and the error, that have a title's length as they stand."""
+    texts = [*_telling_sentences(body, "en")[:_READY_MADE_SENTENCES], body.error or ""]
+    return [
+        text.rstrip(_MARKS) for text in texts if count_words(text) >= _TELLING_WORDS and _fits(text)
+    ]
+
+
+def _telling_sentences(body: PreparedBody, language: str) -> list[str]:
+    return [
         sentence.strip()
         for line in body.prose[:_LINES_SEARCHED]
         for sentence in split_sentences(line, language)
+        if count_words(sentence) >= _TELLING_WORDS
     ]
-    telling = [sentence for sentence in sentences if count_words(sentence) >= _TELLING_WORDS]
-    texts = [*telling, *filter(None, [body.error])] or [*body.prose[:1]] or [body.text]
-    if hint:
-        return max(map(shorten_to_title, texts), key=lambda title: overlap(title, hint))
-    return max(_passages(texts), key=lambda passage: passage[0])[1]
 
 
 def _passages(sentences: list[str]) -> Iterator[tuple[float, str]]:
@@ -84,8 +110,11 @@ def shorten_to_title(text: str) -> str:
         for start in reversed(_fitting_starts(cut.split(text)))
         if count_words(start) >= fewest
     ]
-    sound = (start for start in starts if is_whole(start) and not repeats_itself(start))
-    return next(sound, starts[0] if starts else text[:_MAX_CHARS])
+    return next(filter(_is_sound, starts), starts[0] if starts else text[:_MAX_CHARS])
+
+
+def _is_sound(title: str) -> bool:
+    return is_whole(title) and not repeats_itself(title)
 
 
 def _fitting_starts(parts: list[str]) -> list[str]:

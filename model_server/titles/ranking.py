@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from model_server.titles.candidates import Candidate, overlap
 from model_server.titles.word_features import words_of
 
 _TITLE_WORDS = 9  # In a title that a person wrote, on average.
 _FLUENCY = 0.06
+_QUOTED_LIKELIHOOD = 0.8
 
 
 def by_agreement(candidates: list[Candidate]) -> list[Candidate]:
@@ -18,19 +19,22 @@ def by_agreement(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def by_expected_overlap(
-    candidates: list[Candidate], salience: Mapping[str, float]
+    candidates: list[Candidate], salience: Mapping[str, float], quoted: Sequence[str] = ()
 ) -> list[Candidate]:
     """The candidates, by the ROUGE-1 F1 that each can expect, which becomes its confidence.
 
-    Between two that can expect about the same, the network's own score decides.
+    Between two that can expect about the same, the network's own score decides. `quoted`
+    sentences of the body compete too, as if a little less likely than its worst candidate.
     """
-    distinct = _distinct(candidates)
+    if not (distinct := _distinct(candidates)):
+        return []
     votes = Counter(word for c in distinct for word in set(words_of(c.title)))
-    chances = {w: _chance(salience.get(w), count / len(distinct)) for w, count in votes.items()}
+    quotes = [Candidate(title, distinct[-1].confidence * _QUOTED_LIKELIHOOD) for title in quoted]
     scored = []
-    for title, likelihood in distinct:
+    for title, likelihood in distinct + quotes:
         words = words_of(title)
-        expected = 2 * math.fsum(chances[w] for w in set(words)) / (len(words) + _TITLE_WORDS)
+        chances = (_chance(salience.get(w), max(votes[w], 0.5) / len(distinct)) for w in set(words))
+        expected = 2 * math.fsum(chances) / (len(words) + _TITLE_WORDS)
         merit = expected + _FLUENCY * math.log(max(likelihood, 1e-3))
         scored.append((merit, Candidate(title, round(min(1, expected), 3))))
     return [candidate for _, candidate in sorted(scored, reverse=True)]

@@ -4,9 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from model_server.manifest import Manifest, read_manifest
-from model_server.sentences import count_words, guess_language
+from model_server.sentences import count_words
 from model_server.titles.candidates import Candidate, usable
-from model_server.titles.extractive import extract_title, lead_sentence, shorten_to_title
+from model_server.titles.extractive import (
+    extract_title,
+    lead_sentence,
+    ready_made_titles,
+    reporters_language,
+    shorten_to_title,
+)
 from model_server.titles.grounding import without_invented_facts
 from model_server.titles.preparation import PreparedBody, prepare_body
 from model_server.titles.ranking import by_agreement, by_expected_overlap
@@ -49,7 +55,7 @@ class TitleWriter:
             return TitleReply(status="skipped", reason=_SAYS_NOTHING)
         if self._propose is None:
             return _extracted(lead_sentence(body), raw, "its first sentence")
-        language = guess_language(" ".join(body.prose))
+        language = reporters_language(body)
         if language != "en":
             return _extracted(extract_title(body, language), raw, "the body is not in English")
         if body.error and not body.prose:
@@ -60,7 +66,8 @@ class TitleWriter:
 
     def _choose(self, proposals: list[Candidate], raw: str, body: PreparedBody) -> TitleReply:
         if self._salience:
-            proposals = by_expected_overlap(proposals, self._salience.of_words(body.text, raw))
+            salience = self._salience.of_words(body.text, raw)
+            proposals = by_expected_overlap(proposals, salience, ready_made_titles(body))
         elif self._design.search.rerank:
             proposals = by_agreement(proposals)
         candidates = usable(proposals, raw)[: 1 + _ALTERNATIVES]

@@ -1,7 +1,7 @@
 import pytest
 
 from model_server.titles.candidates import Candidate, usable
-from model_server.titles.extractive import extract_title, shorten_to_title
+from model_server.titles.extractive import extract_title, ready_made_titles, shorten_to_title
 from model_server.titles.grounding import invented_facts, without_invented_facts
 from model_server.titles.preparation import prepare_body
 from model_server.titles.problems import title_problems
@@ -83,6 +83,19 @@ def test_the_fallback_takes_the_sentence_that_the_model_was_after():
     body = prepare_body("I really enjoy this game. The door to the next stage never opens.")
     assert extract_title(body, "en") == "I really enjoy this game"
     assert extract_title(body, "en", "Door of stage 13") == "The door to the next stage never opens"
+
+
+def test_the_fallback_passes_over_a_line_that_cannot_be_cut_cleanly():
+    body = prepare_body('"Open the stage door and then.\n\nThe handle is stuck for good.')
+    assert extract_title(body, "en", "Open the stage door") == "The handle is stuck for good"
+
+
+def test_a_short_sentence_of_the_body_wins_if_it_has_the_salient_words():
+    body = prepare_body("The door to the cellar never opens. Thanks for making this game.")
+    salience = dict.fromkeys(["door", "cellar", "never", "opens"], 3.0)
+    written = [Candidate("Problem with the game", 0.5)]
+    ranked = by_expected_overlap(written, salience, ready_made_titles(body))
+    assert ranked[0].title == "The door to the cellar never opens"
 
 
 def test_broken_invented_and_near_identical_candidates_are_passed_over():

@@ -38,6 +38,10 @@ def test_a_body_that_says_nothing_is_skipped_with_a_reason(body):
         ("java.io.IOException: disk is full\n\tat a.B.run(B.java:1)", "IOException: disk is full"),
         ("保存笔记的时候程序会崩溃。重启也没有用。", "保存笔记的时候程序会崩溃"),
         (
+            "保存笔记的时候程序会崩溃。\n\n" + "The worker was told to stop before it saved. " * 9,
+            "保存笔记的时候程序会崩溃",
+        ),
+        (
             "La aplicación se cierra al guardar una nota. Pasa todos los días.",
             "La aplicación se cierra al guardar una nota",
         ),
