@@ -4,6 +4,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, model_validator
 
+EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+"""Finds the viewpoints beside any thread network."""
+
 
 class _Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -13,6 +16,8 @@ class Architecture(_Settings):
     encoder: Literal["pretrained", "bilstm"] = "pretrained"
     decoder: Literal["pretrained", "transformer", "lstm", "gru"] = "pretrained"
     copy_head: bool = False
+    social_attention: bool = False
+    """Scale the encoded tokens of each comment by its likes."""
     dropout: float = 0.0
 
     lora_rank: PositiveInt = 16
@@ -55,15 +60,32 @@ class Search(_Settings):
     beams: PositiveInt = 4
     min_tokens: int = 4
     no_repeat: int = 4
-    """No run of this many tokens comes twice. 0 allows any."""
+    """No run of this many tokens, or of words for a thread, comes twice. 0 allows any."""
+    until_best_ends: bool = False
+    """Search until the best beam ends, and not until `beams` texts have ended."""
     rerank: bool = True
     """Without a ranker, choose among the beams by agreement and not by the network's score."""
+
+
+class Discussion(_Settings):
+    """What a thread network reads and writes."""
+
+    title_in_target: bool = True
+    comments_in_target: PositiveInt = 3
+    comment_tokens: PositiveInt = 96
+    reads_likes: bool = False
+    """When it is served, likes choose its comments and weigh them. The thesis hides them then."""
+    languages: tuple[str, ...] | None = None
+    """Those that it can write. None for any."""
+    is_default: bool = True
+    """Whether it answers a request that names no method. If not, the viewpoints do."""
 
 
 class Design(_Settings):
     """The defaults describe a folder whose manifest names no design: a LoRA adapter on BART."""
 
-    method: Literal["network", "lead", "oracle"] = "network"
+    method: Literal["network", "lead", "oracle", "viewpoints", "centroid", "most-liked"] = "network"
     architecture: Architecture = Architecture()
     tokenization: Tokenization = Tokenization()
     search: Search = Search()
+    discussion: Discussion = Discussion()

@@ -24,6 +24,8 @@ class ThreadComment(_Message):
     text: str
     likes: int = 0
     parent_id: str | None = None
+    quotable: bool = True
+    """If false, no model reads the comment."""
 
 
 class ThreadRequest(_Message):

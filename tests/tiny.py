@@ -17,7 +17,8 @@ from transformers import (
 )
 
 from tests.support import write_lines
-from training.recipes import RECIPES, with_architecture
+from training.recipe import with_architecture
+from training.titles.recipes import RECIPES
 
 PARTS = ["sidebar", "editor", "toolbar", "preview", "exporter", "calendar"]
 FAULTS = ["freezes", "crashes", "flickers", "vanishes"]

@@ -17,7 +17,7 @@ from model_server.manifest import fingerprint
 from schemas.errors import GistlineError
 from training.batches import E, batches_by_length
 from training.checkpoints import RunState, Weights, load_checkpoint, save_checkpoint
-from training.recipes import Schedule
+from training.recipe import Schedule
 from training.run import Run
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,9 @@ def fit(
     assert schedule is not None
     weights: Weights = {name: w for name, w in network.named_parameters() if w.requires_grad}
     best = {name: weight.detach().clone() for name, weight in weights.items()}
-    optimizer = torch.optim.AdamW(weights.values(), weight_decay=schedule.weight_decay, fused=True)
+    optimizer = torch.optim.AdamW(
+        _groups(weights, schedule), weight_decay=schedule.weight_decay, fused=True
+    )
     steps = _plan_steps(training, schedule, run.seed)
     identity = run.recipe, run.seed, run.start and fingerprint(run.start), data_hash
     state = RunState(hashlib.sha256(repr(identity).encode()).hexdigest())
@@ -85,8 +87,9 @@ def fit(
                 f"Training diverged at step {state.step + 1}. Lower --learning-rate, "
                 "and choose another --out."
             )
-        warmup = min(1.0, (done + 1 / len(steps)) / schedule.warmup_share)
-        optimizer.param_groups[0]["lr"] = schedule.learning_rate * warmup * (1 - done)
+        for group in optimizer.param_groups:
+            warmup = min(1.0, (done + 1 / len(steps)) / group["warmup_share"])
+            group["lr"] = group["peak"] * warmup * (1 - done)
         nn.utils.clip_grad_norm_(weights.values(), schedule.max_gradient_norm)
         optimizer.step()
         optimizer.zero_grad()
@@ -133,6 +136,20 @@ def fit(
         "minutes": round(state.seconds / 60, 1),
         "validation_loss": round(state.best_loss, 4),
     }
+
+
+def _groups(weights: Weights, schedule: Schedule) -> list[dict[str, Any]]:
+    """Adam keeps no state across weights, so each group is as an optimizer of its own."""
+    others = schedule.learning_rate, schedule.warmup_share
+    encoder = schedule.encoder_rate_and_warmup or others
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for name, weight in weights.items():
+        settings = encoder if name.startswith("encoder.") else others
+        groups.setdefault(settings, []).append(weight)
+    return [
+        {"params": members, "peak": rate, "warmup_share": share}
+        for (rate, share), members in groups.items()
+    ]
 
 
 def _plan_steps(examples: list[E], schedule: Schedule, seed: int) -> list[list[list[E]]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from training.recipes import Recipe
+from training.recipe import Recipe
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ class Sequences(NamedTuple):
     source: list[int]
     target: list[int]
     """With the tokens that start and end it."""
+    attention: list[float] | None = None
+    """The social attention of each source token."""
 
     @property
     def length(self) -> int:
@@ -22,4 +24,5 @@ class Sequences(NamedTuple):
 
 
 def sequence_loss(network: Seq2Seq, batch: list[Sequences], smoothing: float) -> Tensor:
-    return network.loss([e.source for e in batch], [e.target for e in batch], smoothing)
+    weights = [e.attention for e in batch if e.attention]
+    return network.loss([e.source for e in batch], [e.target for e in batch], smoothing, weights)

@@ -3,11 +3,30 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean, stdev, variance
+from typing import Any
 
 import mpmath
 import numpy as np
 
 _RESAMPLES = 2_000
+
+
+def compare(ours: Sequence[float], theirs: Sequence[float], digits: int = 2) -> dict[str, Any]:
+    """By how much `ours` leads, on the same examples."""
+    differences = [a - b for a, b in zip(ours, theirs, strict=True)]
+    test, d = paired_t_test(differences), cohens_d(ours, theirs)
+    return {
+        "difference": round(fmean(differences), digits),
+        "interval": rounded_interval(differences, digits),
+        "t": None if test is None else round(test[0], 2),
+        "p": None if test is None else float(f"{test[1]:.2g}"),
+        "cohens_d": None if d is None else round(d, 2),
+        "effect": None if d is None else effect_size(d),
+    }
+
+
+def rounded_interval(values: Sequence[float], digits: int = 2) -> list[float]:
+    return [round(end, digits) for end in bootstrap_interval(values)]
 
 
 def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:

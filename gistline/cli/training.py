@@ -14,6 +14,7 @@ from schemas.errors import UsageError
 log = logging.getLogger(__name__)
 
 _SHIPPED = "shipped"
+_DEFAULT_RECIPES = {"titles": "bart-lora", "threads": "bart-social"}
 
 
 def _override(text: str, least: float | None = None) -> Any:
@@ -21,16 +22,19 @@ def _override(text: str, least: float | None = None) -> Any:
 
 
 def train(
-    task: Annotated[Literal["titles"], Argument(help="What the model writes.")],
+    task: Annotated[Literal["titles", "threads"], Argument(help="What the model is for.")],
     inputs: Inputs,
     out: Annotated[Path, Option(help="The model folder to write.")],
     recipe: Annotated[
-        str,
+        str | None,
         Option(
-            help="bart-lora, bart-copy, ranker, attsum, attsum-lstm, attsum-gru, attsum-bert, "
-            "attsum-no-copy, itape, nats, extsen or lead."
+            help="Titles: bart-lora, bart-copy, ranker, attsum, attsum-lstm, attsum-gru, "
+            "attsum-bert, attsum-no-copy, itape, nats, extsen or lead. Threads: bart-social, "
+            "bart-unweighted, thesis-1 to thesis-8, seq2seq, viewpoints, centroid, most-liked or "
+            "lead.",
+            show_default="bart-lora or bart-social",
         ),
-    ] = "bart-lora",
+    ] = None,
     start: Annotated[
         str | None,
         Option("--from", metavar="DIR", help=f"A model folder to go on from, or '{_SHIPPED}'."),
@@ -59,7 +63,9 @@ def train(
     from pipelines.sources.files import find_files
     from training.recipes import find_recipe
 
+    recipe = recipe or _DEFAULT_RECIPES[task]
     settings = find_recipe(task, recipe)
+    _only_for("titles", task, {"--pair-filter": pair_filter, "--folds": folds})
     files = find_files(inputs)
     if base_model and not settings.base_model:
         raise UsageError(f"The recipe {recipe!r} uses no base model. Leave --base-model out.")
@@ -81,10 +87,15 @@ def train(
     )
 
     from training.run import Run
+    from training.threads.train import train_threads
     from training.titles.train import train_titles
 
     origin = _folder(task, start) if start else None
-    train_titles(files, out, Run(recipe, settings, max_minutes, seed, train_share, origin), folds)
+    run = Run(recipe, settings, max_minutes, seed, train_share, origin)
+    if task == "titles":
+        train_titles(files, out, run, folds)
+    else:
+        train_threads(files, out, run)
     if folds:
         log.info(
             "Saved %d models in %s. Score them with `evaluate --model` on that folder.", folds, out
@@ -130,7 +141,13 @@ def evaluate(
         print_scores(scores)
 
 
-def _folder(task: Literal["titles"], name: str) -> Path:
+def _only_for(owner: str, task: str, options: dict[str, object]) -> None:
+    for option, value in options.items():
+        if value and task != owner:
+            raise UsageError(f"{option} is for {owner}. Leave it out for {task}.")
+
+
+def _folder(task: Literal["titles", "threads"], name: str) -> Path:
     from model_server.engines import shipped_model
 
     return shipped_model(task) if name == _SHIPPED and not Path(name).is_dir() else Path(name)

@@ -8,7 +8,7 @@ from peft import LoraConfig, get_peft_model
 from torch import nn
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
 
-from model_server.design import Architecture
+from model_server.design import Architecture, Design
 from model_server.hub import quiet_transformers
 from model_server.networks.encoders import BiLstmEncoder, PretrainedEncoder
 from model_server.networks.output import CopyHead, VocabularyHead
@@ -58,12 +58,17 @@ def assemble(architecture: Architecture, base: Path | None, vocabulary: Vocabula
     else:
         head = VocabularyHead(embedding, width, pretrained=bool(adapted))
     network = Seq2Seq(encoder, decoder, head, vocabulary, adapted)
-    return network.to("cuda" if torch.cuda.is_available() else "cpu")
+    return network.to(best_device())
 
 
-def check_base(architecture: Architecture, base: Path) -> None:
-    """Refuse a base model whose kind the architecture cannot build on."""
-    types = ("bart",) if architecture.decoder == "pretrained" else _ENCODER_TYPES
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def check_base(design: Design, base: Path) -> None:
+    """Refuse a base model whose kind the design cannot build on."""
+    is_seq2seq = design.method == "network" and design.architecture.decoder == "pretrained"
+    types = ("bart",) if is_seq2seq else _ENCODER_TYPES
     found = AutoConfig.from_pretrained(base).model_type
     if found not in types:
         raise UsageError(

@@ -12,6 +12,9 @@ from model_server.networks.output import CopyHead, VocabularyHead
 from model_server.networks.parts import Cache, Memory
 from model_server.vocabulary import Vocabulary
 
+Weights = Sequence[list[float]] | None
+"""For each source, a factor for each of its tokens."""
+
 
 @dataclass
 class Decoding:
@@ -48,9 +51,14 @@ class Seq2Seq(nn.Module):
         enabled = self.device.type == "cuda" and torch.cuda.is_bf16_supported()
         return torch.autocast(self.device.type, torch.bfloat16, enabled=enabled)
 
-    def start(self, sources: Sequence[list[int]], beams: int = 1) -> Decoding:
+    def start(
+        self, sources: Sequence[list[int]], beams: int = 1, weights: Weights = None
+    ) -> Decoding:
         tokens_BS, real_BS = self._padded(sources)
         states_BSD, summary_BD = self.encoder(self._known(tokens_BS), real_BS)
+        if weights:  # The social attention encoding (the thesis's section 3.2).
+            weights_BS = pad_sequence([torch.tensor(row) for row in weights], True)
+            states_BSD = weights_BS.to(states_BSD)[..., None] * states_BSD
         memory = Memory(states_BSD, summary_BD, tokens_BS, real_BS)
         return Decoding(memory, self.decoder.start(memory, beams), self.head.keys(memory))
 
@@ -69,14 +77,18 @@ class Seq2Seq(nn.Module):
         return log_probs_NV, None if decoded.penalty_RT is None else decoded.penalty_RT[wanted_RT]
 
     def loss(
-        self, sources: Sequence[list[int]], targets: Sequence[list[int]], smoothing: float = 0.0
+        self,
+        sources: Sequence[list[int]],
+        targets: Sequence[list[int]],
+        smoothing: float = 0.0,
+        weights: Weights = None,
     ) -> Tensor:
         """The mean loss of a target token after the first: equation 10, with its minus sign."""
         targets_BT, real_BT = self._padded(targets)
         wanted_BT = real_BT[:, 1:]
         with self.autocast():
             log_probs_NV, penalty_N = self.advance(
-                self.start(sources), targets_BT[:, :-1], wanted_BT
+                self.start(sources, weights=weights), targets_BT[:, :-1], wanted_BT
             )
         loss_N = -log_probs_NV.gather(1, targets_BT[:, 1:][wanted_BT][:, None])[:, 0]
         if smoothing:

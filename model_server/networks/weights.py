@@ -1,5 +1,6 @@
 """Save and load the weights that training changes. Frozen ones come from the base model."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -16,13 +17,16 @@ from schemas.errors import GistlineError, first_sentence
 def save_weights(network: Seq2Seq, folder: Path, base_model: str) -> None:
     """Write them in half precision. An adapter is written as PEFT reads it."""
     for file, weights in _by_file(network).items():
-        # Not save_file, whose file only its owner can read: the server may run as another user.
-        halves = {name: weight.detach().half().cpu() for name, weight in weights.items()}
-        (folder / file).write_bytes(save(halves))
+        save_halves(weights, folder / file)
     if network.adapted is not None:
         lora = network.adapted.active_peft_config
         lora.base_model_name_or_path = base_model
         lora.save_pretrained(str(folder))
+
+
+def save_halves(weights: Mapping[str, Tensor], file: Path) -> None:
+    # Not save_file, whose file only its owner can read: the server may run as another user.
+    file.write_bytes(save({name: weight.detach().half().cpu() for name, weight in weights.items()}))
 
 
 @torch.no_grad()

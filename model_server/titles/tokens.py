@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from tokenizers import AddedToken, Tokenizer, decoders
+from tokenizers import AddedToken, decoders
 
 from model_server.design import Design
-from model_server.titles.spelling import VERSION, respell
-from model_server.vocabulary import Vocabulary
+from model_server.spelling import VERSION, respell
+from model_server.vocabulary import Vocabulary, load_subwords, vocabulary_of
 
 _PLACEHOLDERS = [chr(0xE000 + number) for number in range(20)]  # Unicode's private-use area.
 _PLACEHOLDER = re.compile(f"[{''.join(_PLACEHOLDERS)}]")
@@ -36,26 +36,12 @@ class SubwordTokenizer:
     """A base model's own tokenizer, with AttSum's placeholders for version numbers if asked."""
 
     def __init__(self, folder: Path, design: Design) -> None:
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
+        self._tokenizer = load_subwords(folder)
         self._tokenizer.enable_truncation(design.tokenization.source_tokens)
-        self._tokenizer.encode_special_tokens = True  # A "</s>" in a body is text.
         self._hides_versions = design.tokenization.version_placeholders
         if self._hides_versions:
             self._tokenizer.add_tokens([AddedToken(p, normalized=False) for p in _PLACEHOLDERS])
-
-        start, end = self._tokenizer.encode("").ids
-        specials = {
-            token.content.strip("<>[]").lower(): number
-            for number, token in self._tokenizer.get_added_tokens_decoder().items()
-        }
-        self.vocabulary = Vocabulary(
-            size=self._tokenizer.get_vocab_size(),
-            padding=specials["pad"],
-            unknown=specials["unk"],
-            prefix=(end, start) if design.architecture.decoder == "pretrained" else (start,),
-            end=end,
-        )
+        self.vocabulary = vocabulary_of(self._tokenizer, design.architecture)
 
     def source(self, text: str) -> Source:
         versions = []

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from model_server.design import Design
-from model_server.titles.spelling import IDENTIFIER, TOKEN, VERSION, respell
+from model_server.spelling import IDENTIFIER, TOKEN, VERSION, respell
 from model_server.titles.tokens import Source
 from model_server.vocabulary import Vocabulary
 from schemas.errors import GistlineError, first_sentence

@@ -13,9 +13,9 @@ from tests.support import run, write_lines
 from tests.tiny import ISSUES
 from training import loop
 from training.folds import fold_of
-from training.recipes import RECIPES
 from training.run import Run
 from training.titles.evaluate import evaluate_titles
+from training.titles.recipes import RECIPES
 from training.titles.train import train_titles
 
 

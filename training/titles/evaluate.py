@@ -11,7 +11,7 @@ from model_server.titles.grounding import invented_facts
 from model_server.titles.problems import title_problems
 from schemas.errors import GistlineError
 from training.folds import fold_of
-from training.statistics import bootstrap_interval, cohens_d, effect_size, paired_t_test
+from training.statistics import compare, rounded_interval
 from training.titles.issues import TitledIssue, read_titled_issues
 from training.titles.metrics import ROUGES, averaged_bleu, rouge_by_issue
 from training.titles.systems import Answers, model_answers, require_title_models, stored_answers
@@ -36,15 +36,21 @@ def evaluate_titles(
         _save(save, issues, systems)
 
     poor = sum(bool(title_problems(issue.title, issue.body)) for issue in issues)
-    rows = [_row(system, issues) | {"poor_originals": poor} for system in systems]
-    for row, system in zip(rows[1:], systems[1:], strict=True):
-        row["first_model_leads_by"] = _compare(systems[0], system, issues)
+    references = [issue.title for issue in issues]
+    scores = [rouge_by_issue(_titles(system), references) for system in systems]
+    rows = [
+        _row(system, by_issue, issues) | {"poor_originals": poor}
+        for system, by_issue in zip(systems, scores, strict=True)
+    ]
+    for row, by_issue in zip(rows[1:], scores[1:], strict=True):
+        row["first_model_leads_by"] = {
+            name: compare(scores[0][name], by_issue[name]) for name in by_issue
+        }
     return rows
 
 
-def _row(system: Answers, issues: list[TitledIssue]) -> Scores:
+def _row(system: Answers, by_issue: dict[str, list[float]], issues: list[TitledIssue]) -> Scores:
     titles, references = _titles(system), [issue.title for issue in issues]
-    by_issue = rouge_by_issue(titles, references)
     everything = range(len(issues))
 
     def means(chosen: Sequence[int]) -> Scores:
@@ -63,7 +69,7 @@ def _row(system: Answers, issues: list[TitledIssue]) -> Scores:
             bool(invented_facts(title, issue.body))
             for title, issue in zip(titles, issues, strict=True)
         ),
-        "intervals": {name: _interval(by_issue[name]) for name in ROUGES},
+        "intervals": {name: rounded_interval(by_issue[name]) for name in ROUGES},
         "longest_quarter": means(longest[: math.ceil(len(issues) / 4)]),
     }
     if any(reply.confidence for reply in system.replies):
@@ -76,24 +82,6 @@ def _row(system: Answers, issues: list[TitledIssue]) -> Scores:
     return row
 
 
-def _compare(first: Answers, other: Answers, issues: list[TitledIssue]) -> Scores:
-    references = [issue.title for issue in issues]
-    ours, theirs = (rouge_by_issue(_titles(system), references) for system in (first, other))
-    comparison = {}
-    for name in ours:
-        differences = [a - b for a, b in zip(ours[name], theirs[name], strict=True)]
-        test, d = paired_t_test(differences), cohens_d(ours[name], theirs[name])
-        comparison[name] = {
-            "difference": round(fmean(differences), 2),
-            "interval": _interval(differences),
-            "t": None if test is None else round(test[0], 2),
-            "p": None if test is None else float(f"{test[1]:.2g}"),
-            "cohens_d": None if d is None else round(d, 2),
-            "effect": None if d is None else effect_size(d),
-        }
-    return comparison
-
-
 def _save(path: Path, issues: list[TitledIssue], systems: list[Answers]) -> None:
     with path.open("w", encoding="utf-8") as file:
         for number, issue in enumerate(issues):
@@ -104,10 +92,6 @@ def _save(path: Path, issues: list[TitledIssue], systems: list[Answers]) -> None
 
 def _titles(system: Answers) -> list[str]:
     return [reply.title or "" for reply in system.replies]
-
-
-def _interval(values: list[float]) -> list[float]:
-    return [round(end, 2) for end in bootstrap_interval(values)]
 
 
 def _rounded(scores: dict[str, float]) -> Scores:

@@ -1,6 +1,5 @@
 """Read the issues that have a title, for training and for scoring."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +9,7 @@ from pipelines.sources.files import read_records
 from schemas.errors import BadRecordError
 from schemas.fields import repair
 from schemas.parsing import parse_object
-
-log = logging.getLogger(__name__)
-
-_WARNINGS_SHOWN = 5
+from training.bad_lines import BadLines
 
 
 class TitledIssue(NamedTuple):
@@ -28,14 +24,12 @@ class TitledIssue(NamedTuple):
 def read_titled_issues(files: Iterable[Path], fields: Sequence[str] = ()) -> list[TitledIssue]:
     """Bad lines are reported and left out."""
     issues = []
-    bad = 0
+    bad = BadLines()
     for record in read_records(files, "issues"):
         try:
             issue = issue_of(record)
         except BadRecordError as error:
-            bad += 1
-            if bad <= _WARNINGS_SHOWN:
-                log.warning("%s: %s", record.origin, error)
+            bad.add(record.origin, str(error))
             continue
         if issue.title and not issue.deleted:
             raw = parse_object(record.value or b"") if fields else {}
@@ -43,6 +37,5 @@ def read_titled_issues(files: Iterable[Path], fields: Sequence[str] = ()) -> lis
             issues.append(
                 TitledIssue(issue.id, issue.body or "", issue.title, issue.project, stored)
             )
-    if bad:
-        log.warning("Left out %s bad lines.", f"{bad:,}")
+    bad.report()
     return issues

@@ -1,19 +1,25 @@
 """Choose the (body, title) pairs that a title model learns from."""
 
 import hashlib
+import logging
 import math
 import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from model_server.titles.grounding import invented_facts
 from model_server.titles.preparation import prepare_body
-from training.recipes import Recipe
+from model_server.titles.word_features import words_of
+from schemas.errors import GistlineError
+from training.recipe import Recipe
 from training.titles.issues import TitledIssue
 from training.titles.itape_filter import passes_itape_filter
+
+log = logging.getLogger(__name__)
 
 _TITLE_WORDS = range(5, 16)
 _MIN_BODY_WORDS = 12
@@ -23,7 +29,6 @@ _VALIDATION_PAIRS_PER_PROJECT = 12
 _LEADING_TAGS = re.compile(
     r"^(?:\s*\[[^\]]*\]\s*[:-]?|\s*<title>|\s*[\w/.,+-]{1,30}(?<!Error)(?<!Exception):\s)+"
 )
-_WORD = re.compile(r"[a-z0-9]+")
 
 
 class Pair(NamedTuple):
@@ -39,23 +44,41 @@ def hash_of(pairs: list[Pair]) -> str:
     return digest.hexdigest()
 
 
+def counted(training: int, validation: int, data: dict[str, Any]) -> dict[str, Any]:
+    """A manifest's `data` with the counts of pairs, if there are enough."""
+    if not training or not validation:
+        raise GistlineError(
+            f"Too little to train on: {data['issues']:,} issues with a title gave "
+            f"{training + validation} usable pairs. A pair needs a title of 5 to 15 words that its "
+            "body supports"
+            + (", and a body of 30 to 300 words." if data["pair_filter"] == "itape" else ".")
+        )
+    log.info("Training on %d pairs, validating on %d.", training, validation)
+    return data | {"training_pairs": training, "validation_pairs": validation}
+
+
 def make_pair(issue: TitledIssue, recipe: Recipe) -> Pair | None:
     """The issue as a pair, or None if the recipe's filter finds it a poor example."""
     title = " ".join(_LEADING_TAGS.sub("", issue.title).replace("`", "").split()).rstrip(".")
     max_chars = recipe.design.tokenization.source_chars
     if recipe.pair_filter == "itape":
-        body = passes_itape_filter(title, issue.body) and prepare_body(issue.body, max_chars).text
+        body = passes_itape_filter(title, issue.body) and _prepared(issue.body, max_chars)
         return Pair(body, title, issue.body) if body else None
 
-    words = _WORD.findall(title.lower())
+    words = words_of(title)
     if len(title.split()) not in _TITLE_WORDS or not words or not title.isascii() or "://" in title:
         return None
-    body = prepare_body(issue.body, max_chars).text
-    body_words = _WORD.findall(body.lower())
+    body = _prepared(issue.body, max_chars)
+    body_words = words_of(body)
     shared = sum(word in body_words for word in words) / len(words)
     if len(body_words) < _MIN_BODY_WORDS or shared < _MIN_SHARED_WORDS:
         return None
     return None if invented_facts(title, body) else Pair(body, title, issue.body)
+
+
+@lru_cache(maxsize=100_000)  # Each fold of a cross-validation reads the same bodies.
+def _prepared(body: str, max_chars: int) -> str:
+    return prepare_body(body, max_chars).text
 
 
 def split_pairs(

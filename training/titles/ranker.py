@@ -1,20 +1,26 @@
 """Train the salience network, by which a title model chooses among its candidates."""
 
 import math
+import shutil
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, embedding
 from torch.nn.utils.rnn import pad_sequence
 
+from model_server.manifest import FILE_NAME, Manifest, read_manifest
+from model_server.networks.assembly import best_device
+from model_server.networks.weights import save_halves
 from model_server.titles.salience import SALIENCE_FILE, SHAPES, Words, log_odds, stack
 from model_server.titles.word_features import WordFeatures, word_features, words_of
-from training.titles.pairs import Pair
+from training.loop import fit
+from training.network import CHECKPOINT
+from training.run import Run
+from training.titles.pairs import Pair, counted, hash_of
 
 _WORD_DROPOUT = 0.25  # A new project's words are unknown, so it must manage without some.
 _PRIOR_LOG_ODDS = -2.3
@@ -33,6 +39,32 @@ class LabelledWords(NamedTuple):
         return len(self.features.distinct)
 
 
+def train_ranker(
+    training: list[Pair], validation: list[Pair], out: Path, run: Run, data: dict[str, Any]
+) -> Manifest:
+    """The model in `run.start`, with a new salience network."""
+    assert run.start is not None
+    examples, held_out = label_words(training), label_words(validation)
+    data = counted(len(examples), len(held_out), data)
+    network = SalienceNetwork()
+    report = fit(
+        network,
+        SalienceNetwork.loss,
+        examples,
+        held_out,
+        run,
+        checkpoint=out / CHECKPOINT,
+        data_hash=hash_of(training),
+    )
+    for file in run.start.iterdir():
+        if file.suffix in (".safetensors", ".json") and file.name != FILE_NAME:
+            shutil.copyfile(file, out / file.name)
+    network.save(out)
+    manifest = read_manifest(run.start)
+    manifest.training["ranker"] = report | {"data": data}
+    return manifest
+
+
 def label_words(pairs: list[Pair]) -> list[LabelledWords]:
     examples = []
     for pair in pairs:
@@ -47,7 +79,7 @@ class SalienceNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.weights = nn.ParameterDict({name: _initial(name) for name in SHAPES})
-        self.to("cuda" if torch.cuda.is_available() else "cpu")
+        self.to(best_device())
 
     def loss(self, batch: list[LabelledWords], smoothing: float) -> Tensor:
         """The mean loss of a distinct word."""
@@ -68,8 +100,7 @@ class SalienceNetwork(nn.Module):
         return total / shares_BW.sum()
 
     def save(self, folder: Path) -> None:
-        halves = {name: weight.detach().half().cpu() for name, weight in self.weights.items()}
-        (folder / SALIENCE_FILE).write_bytes(save(halves))
+        save_halves(dict(self.weights), folder / SALIENCE_FILE)
 
 
 def _initial(name: str) -> nn.Parameter:

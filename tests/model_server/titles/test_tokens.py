@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from model_server.titles.spelling import TOKEN, respell
+from model_server.spelling import TOKEN, respell
 from model_server.titles.tokens import SubwordTokenizer
 from model_server.titles.words import WordTokenizer
-from training.recipes import RECIPES
+from training.titles.recipes import RECIPES
 
 
 def subwords(recipe):

@@ -1,0 +1,108 @@
+"""Train the encoder-decoder into a model folder, whatever its task."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from model_server.hub import fetch_base_model
+from model_server.manifest import FILE_NAME, Manifest, read_manifest
+from model_server.networks.assembly import assemble, check_base
+from model_server.networks.seq2seq import Seq2Seq
+from model_server.networks.weights import load_weights, save_weights
+from model_server.vocabulary import Vocabulary
+from schemas.errors import GistlineError, UsageError
+from training.batches import E
+from training.int8 import quantize_frozen_layers
+from training.loop import fit
+from training.run import Run
+
+CHECKPOINT = Path("checkpoint", "run.safetensors")
+
+
+def begin(out: Path, run: Run) -> None:
+    """Refuse what cannot work, before the slow part."""
+    if (out / FILE_NAME).exists():
+        raise GistlineError(f"{out} already holds a model. Choose another --out.")
+    _check_start(run)
+    out.mkdir(parents=True, exist_ok=True)
+    if run.recipe.base_model:
+        check_base(run.recipe.design, fetch_base_model(run.recipe.base_model))
+
+
+def blank_manifest(run: Run) -> Manifest:
+    recipe = run.recipe
+    return Manifest(
+        task=recipe.task,
+        name=run.name,
+        recipe=run.name,
+        base_model=recipe.base_model,
+        design=recipe.design,
+    )
+
+
+def train_network(
+    vocabulary: Vocabulary,
+    loss_of: Callable[[Seq2Seq, list[E], float], Tensor],
+    training: list[E],
+    validation: list[E],
+    run: Run,
+    *,
+    out: Path,
+    data_hash: str,
+) -> Manifest:
+    """Write the weights into `out`, and return their manifest."""
+    manifest = blank_manifest(run)
+    base = fetch_base_model(manifest.base_model) if manifest.base_model else None
+    network = assemble(manifest.design.architecture, base, vocabulary)
+    history: dict[str, Any] = {}
+    if run.start:
+        start = read_manifest(run.start)
+        load_weights(network, run.start, only_adapter=start.design.architecture.is_plain_seq2seq)
+        budget = {key: start.training.get(key) for key in ("pairs_seen", "minutes", "device")}
+        earlier = start.training.get("earlier", [])
+        history["earlier"] = [*earlier, {"model": start.label(run.start)} | budget]
+    if network.device.type == "cpu":
+        quantize_frozen_layers(network)
+    report = fit(
+        network,
+        loss_of,
+        training,
+        validation,
+        run,
+        checkpoint=out / CHECKPOINT,
+        data_hash=data_hash,
+        keep_start=run.start is not None,
+    )
+    save_weights(network, out, manifest.base_model)
+    manifest.scores = {"validation_loss": report.pop("validation_loss")}
+    manifest.training = report | history
+    return manifest
+
+
+def finish(manifest: Manifest, out: Path) -> None:
+    manifest.write(out)  # Last: a folder with a manifest is complete.
+    shutil.rmtree(out / CHECKPOINT.parent, ignore_errors=True)
+
+
+def _check_start(run: Run) -> None:
+    """A ranker goes with any network, and a plain adapter may gain a copy head."""
+    recipe = run.recipe
+    if run.start is None:
+        if recipe.trains == "ranker":
+            raise UsageError("A ranker is added to a model. Name that model with --from.")
+        return
+    start = read_manifest(run.start)
+    theirs, ours = start.design.architecture, recipe.design.architecture
+    if theirs.is_plain_seq2seq:
+        ours = ours.model_copy(update={"copy_head": False})
+    fits = recipe.trains == "ranker" or (start.base_model, theirs) == (recipe.base_model, ours)
+    if not (
+        fits and recipe.schedule and (start.task, start.design.method) == (recipe.task, "network")
+    ):
+        raise UsageError(
+            f"Training cannot go on from {run.start} with this recipe and base model. It was made "
+            f"by the recipe {start.recipe!r} over {start.base_model or 'no base model'}."
+        )

@@ -1,0 +1,41 @@
+"""How a model is made: its design, its data and its schedule."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from model_server.design import Design
+from schemas.inference import Task
+
+
+@dataclass(frozen=True)
+class Schedule:
+    learning_rate: float
+    batch_size: int
+    epochs: int
+    accumulation: int = 1
+    """Batches whose gradients add up to one step."""
+    warmup_share: float = 0.03
+    encoder_rate_and_warmup: tuple[float, float] | None = None
+    """For a pretrained encoder under a new decoder, which must learn faster than it."""
+    label_smoothing: float = 0.0
+    weight_decay: float = 0.0
+    max_gradient_norm: float = 1.0
+    steps_per_validation: int = 500
+
+
+@dataclass(frozen=True)
+class Recipe:
+    task: Task
+    design: Design
+    schedule: Schedule | None = None
+    """None if there is nothing to train."""
+    trains: Literal["network", "ranker"] = "network"
+    base_model: str = ""
+    pair_filter: Literal["supported", "itape"] = "itape"
+    max_pairs: int | None = None
+    validation_pairs: int = 240
+
+
+def with_architecture(recipe: Recipe, **changes: Any) -> Recipe:
+    architecture = recipe.design.architecture.model_copy(update=changes)
+    return replace(recipe, design=recipe.design.model_copy(update={"architecture": architecture}))

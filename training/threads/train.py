@@ -1,0 +1,82 @@
+"""Train a thread model by a recipe, and save it as a model folder."""
+
+import hashlib
+import logging
+import math
+import random
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from model_server.hub import fetch_base_model
+from model_server.manifest import Manifest
+from model_server.networks.seq2seq import Seq2Seq
+from model_server.threads.tokens import ThreadTokenizer
+from schemas.errors import GistlineError
+from training.network import begin, blank_manifest, finish, train_network
+from training.run import Run
+from training.sequences import sequence_loss
+from training.threads.examples import Discussion, discussions_of, draw_example
+from training.threads.reading import read_threads
+
+log = logging.getLogger(__name__)
+
+
+def train_threads(files: list[Path], out: Path, run: Run) -> None:
+    """Train into `out`. The same call resumes after a kill."""
+    begin(out, run)
+    finish(_train(files, out, run) if run.recipe.schedule else blank_manifest(run), out)
+
+
+def _train(files: list[Path], out: Path, run: Run) -> Manifest:
+    design = run.recipe.design
+    tokenizer = ThreadTokenizer(fetch_base_model(run.recipe.base_model), design)
+    log.info("Reading and preparing threads.")
+    threads = read_threads(files)
+    random.Random(run.seed).shuffle(threads)
+    prepared = (discussions_of(stored.thread, tokenizer, design) for stored in threads)
+    usable = list(filter(None, prepared))
+    if len(usable) < 2:
+        languages = design.discussion.languages
+        raise GistlineError(
+            f"Too little to train on: {len(usable)} of {len(threads):,} threads are usable, and it "
+            "takes 2. A thread needs two different comments of five words or more"
+            + (f", in {' or '.join(languages)}." if languages else ".")
+        )
+    held_out = min(run.recipe.validation_pairs, math.ceil(len(usable) / 10))
+    validation = [draws[0] for draws in usable[:held_out]]
+    training = [draw for draws in usable[held_out:] for draw in draws][: run.recipe.max_pairs]
+    training, validation = (
+        part[: math.ceil(run.share * len(part))] for part in (training, validation)
+    )
+    log.info("Training on %d examples a pass, validating on %d.", len(training), len(validation))
+
+    def loss_of(network: Seq2Seq, batch: list[Discussion], smoothing: float) -> Tensor:
+        # The loop seeds torch at each step, so draws are fresh, and the same after a resume.
+        # Validation draws alike each time.
+        rng = random.Random(int(torch.randint(2**62, ())) if network.training else 0)
+        examples = [draw_example(discussion, tokenizer, design, rng) for discussion in batch]
+        return sequence_loss(network, examples, smoothing)
+
+    digest = hashlib.sha256()
+    for discussion in training:
+        digest.update(repr(discussion).encode())
+    torch.manual_seed(run.seed)
+    manifest = train_network(
+        tokenizer.vocabulary,
+        loss_of,
+        training,
+        validation,
+        run,
+        out=out,
+        data_hash=digest.hexdigest(),
+    )
+    manifest.data = {
+        "files": [file.name for file in files],
+        "threads": len(threads),
+        "usable_threads": len(usable),
+        "training_pairs": len(training),
+        "validation_pairs": len(validation),
+    }
+    return manifest
