@@ -25,12 +25,24 @@ def summarize_thread(
     title: str | None = None,
     max_words: int = DEFAULT_MAX_WORDS,
     model: Folder | None = None,
+    method: Literal["abstractive", "extractive"] | None = None,
+    blocked_words: Iterable[str] = (),
 ) -> dict[str, Any]:
-    """Summarize comments given as `{"id", "text", "likes"?, "parent_id"?}`, with string ids.
+    """Summarize comments given as `{"id", "text", "likes"?, "parent_id"?, "quotable"?}`.
 
-    Returns `summary`, `method`, `viewpoints`, `language`, `status`, `reason` and `model`.
+    Ids are strings. A comment that holds one of `blocked_words` is kept out. Returns `summary`,
+    `method`, `viewpoints`, `topics`, `language`, `status`, `reason` and `model`.
     """
-    request = {"title": title, "comments": list(map(dict, comments)), "max_words": max_words}
+    from model_server.threads.word_list import WordList
+
+    if isinstance(blocked_words, str):
+        raise GistlineError("blocked_words takes a list of words, not one string.")
+    blocked = WordList(blocked_words)
+    marked = [
+        {**c, "quotable": False} if blocked.occurs_in(str(c.get("text"))) else dict(c)
+        for c in comments
+    ]
+    request = {"title": title, "comments": marked, "max_words": max_words, "method": method}
     return _ask("threads", [request], model)[0]
 
 

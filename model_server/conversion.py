@@ -1,5 +1,6 @@
 """Turn a model folder into a CTranslate2 int8 model, once. Only the conversion needs torch."""
 
+import hashlib
 import logging
 import os
 import shutil
@@ -10,7 +11,7 @@ import ctranslate2
 
 from model_server.cache import cached_folder
 from model_server.hub import fetch_base_model, quiet_transformers
-from model_server.manifest import ADAPTER_FILE, Manifest, fingerprint, read_manifest
+from model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
 from schemas.errors import GistlineError, first_sentence
 
 log = logging.getLogger(__name__)
@@ -19,10 +20,16 @@ log = logging.getLogger(__name__)
 def converted(folder: Path) -> Path:
     """The cached folder with the base model, its adapter merged in, and its tokenizer."""
     manifest = read_manifest(folder)
-    if manifest.task == "titles" and not (folder / ADAPTER_FILE).is_file():
+    if not (folder / ADAPTER_FILE).is_file():
         raise GistlineError(f"The model in {folder} is incomplete: it lacks {ADAPTER_FILE}.")
     name = f"models/{manifest.task}-{fingerprint(folder)}-int8"
-    return cached_folder(name, lambda out: _convert(folder, manifest, out))
+    return cached_folder(name, lambda out: _convert(manifest.base_model, folder, out))
+
+
+def converted_base(base_model: str) -> Path:
+    """The cached folder with a base model as it is, and its tokenizer."""
+    name = f"models/base-{hashlib.sha256(base_model.encode()).hexdigest()[:8]}-int8"
+    return cached_folder(name, lambda out: _convert(base_model, None, out))
 
 
 def device_options() -> dict[str, Any]:
@@ -33,9 +40,9 @@ def device_options() -> dict[str, Any]:
     return {"device": "cpu", "compute_type": "int8", "inter_threads": cores, "intra_threads": 1}
 
 
-def _convert(folder: Path, manifest: Manifest, out: Path) -> None:
-    base = fetch_base_model(manifest.base_model)
-    log.info("Converting the %s model to int8. This happens once.", manifest.task)
+def _convert(base_model: str, adapter: Path | None, out: Path) -> None:
+    base = fetch_base_model(base_model)
+    log.info("Converting %s to int8. This happens once.", base_model)
     quiet_transformers()
 
     from ctranslate2.converters import TransformersConverter
@@ -44,16 +51,14 @@ def _convert(folder: Path, manifest: Manifest, out: Path) -> None:
     class MergingConverter(TransformersConverter):  # type: ignore[misc]
         def load_model(self, *args: Any, **options: Any) -> Any:
             network = super().load_model(*args, **options)
-            if (folder / ADAPTER_FILE).exists():
-                adapted = PeftModel.from_pretrained(network, folder, torch_device="cpu")
+            if adapter:
+                adapted = PeftModel.from_pretrained(network, adapter, torch_device="cpu")
                 network = adapted.merge_and_unload()
             return network
 
     try:
         MergingConverter(str(base)).convert(str(out), quantization="int8")
     except Exception as error:  # transformers, PEFT and safetensors each raise their own kinds.
-        raise GistlineError(
-            f"Cannot load the model in {folder} over {manifest.base_model}: "
-            f"{first_sentence(error)}."
-        ) from None
+        model = f"the model in {adapter} over {base_model}" if adapter else base_model
+        raise GistlineError(f"Cannot load {model}: {first_sentence(error)}.") from None
     shutil.copyfile(base / "tokenizer.json", out / "tokenizer.json")

@@ -27,7 +27,8 @@ class Engine:
         else:
             from model_server.threads.summarizer import Summarizer
 
-            self._request_type, self._run = ThreadRequest, Summarizer(folder).summarize
+            summarize = Summarizer(folder).summarize
+            self._request_type, self._run = ThreadRequest, lambda batch: list(map(summarize, batch))
 
     def answer(self, requests: Sequence[bytes]) -> list[bytes]:
         """One reply a request. A request that is invalid or raises fails alone."""
@@ -49,8 +50,12 @@ def make_ready(folder: Path) -> None:
     """Download and convert what a model needs, and raise if it cannot be served."""
     from model_server.conversion import converted
 
-    design = read_manifest(folder).design
-    if design.method == "network" and design.architecture.is_plain_seq2seq:
+    manifest = read_manifest(folder)
+    design = manifest.design
+    if (manifest.task, design.method) == (
+        "titles",
+        "network",
+    ) and design.architecture.is_plain_seq2seq:
         converted(folder)
     else:
         Engine(folder)

@@ -2,9 +2,9 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from model_server.design import Design
 from schemas.errors import GistlineError, refuse_newer_format
@@ -31,6 +31,12 @@ class Manifest(_Versioned):
     data: dict[str, Any] = {}
     training: dict[str, Any] = {}
     scores: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _threads_default_to_viewpoints(self) -> Self:
+        if self.task == "threads" and "design" not in self.model_fields_set:
+            self.design = Design(method="viewpoints")
+        return self
 
     def label(self, folder: Path) -> str:
         """How rows and scores name the model."""

@@ -1,6 +1,7 @@
 """Guess a text's language and split it into sentences."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from functools import cache
 
@@ -69,3 +70,11 @@ def _continues(before: str, after: str) -> bool:
 def count_words(text: str) -> int:
     """Words between spaces; two characters of Chinese or Japanese count as one more."""
     return len(text.split()) + len(_UNSPACED.findall(text)) // 2
+
+
+def first_words(text: str, limit: int) -> str:
+    """The longest start of the text that has at most `limit` words, with single spaces."""
+    text = " ".join(text.split(maxsplit=limit)[:limit])
+    return text[
+        : bisect_right(range(len(text)), limit, key=lambda n: count_words(text[: n + 1]))
+    ].rstrip()

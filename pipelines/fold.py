@@ -1,6 +1,6 @@
 """The fold of a thread's events. It is pure, and neither order nor repetition changes its result.
 
-Each event states one or two facts, each about one slot, such as "the text of comment 7". Of the
+Each event states up to three facts, each about one slot, such as "the text of comment 7". Of the
 facts about a slot the one of highest rank holds. The fold is thus a maximum per slot, and folds
 of any parts of the events can be merged.
 """
@@ -30,7 +30,7 @@ class Stamp(NamedTuple):
 
 
 class Slot(NamedTuple):
-    kind: Literal["article", "text", "count", "delta"]
+    kind: Literal["article", "text", "count", "delta", "excluded"]
     comment_id: str = ""
     event_id: str = ""
 
@@ -38,7 +38,7 @@ class Slot(NamedTuple):
 class Fact(NamedTuple):
     stamp: Stamp
     value: Any
-    """[title, description], [text, parent id], a count or a delta. None marks a deletion."""
+    """[title, description], [text, parent id], a count, a delta or a flag. None is a deletion."""
 
 
 Facts = dict[Slot, Fact]
@@ -68,6 +68,8 @@ def facts_of(event: ThreadEvent, arrival: Stamp) -> Iterator[tuple[Slot, Fact]]:
             yield Slot("text", event.comment_id), Fact(stamp, [event.text, event.parent_id])
             if event.likes is not None:
                 yield Slot("count", event.comment_id), Fact(stamp, event.likes)
+            if event.quotable is not None:
+                yield Slot("excluded", event.comment_id), Fact(stamp, not event.quotable)
         case Likes():
             yield Slot("count", event.comment_id), Fact(stamp, event.count)
         case Like():
@@ -110,12 +112,14 @@ def thread_of(facts: Facts) -> Thread:
             count = facts.get(Slot("count", slot.comment_id))
             if count is None or fact.stamp > count.stamp:  # At equal times the count includes it.
                 likes[slot.comment_id] += fact.value
+    excluded = {s.comment_id for s, fact in facts.items() if s.kind == "excluded" and fact.value}
     comments = [
         ThreadComment(
             id=slot.comment_id,
             text=fact.value[0],
             parent_id=fact.value[1],
             likes=likes[slot.comment_id],
+            quotable=slot.comment_id not in excluded,
         )
         for slot, fact in facts.items()
         if slot.kind == "text" and not is_deletion(fact)
@@ -138,6 +142,6 @@ def _rank(slot: Slot, fact: Fact) -> tuple[Any, ...]:
         # A like happened when it first arrived; a repeat must not carry it past a count. A later
         # backfill restamps all that it reads, though, so there the later run holds.
         return (0, -time, run, -position, fact.value)
-    if slot.kind == "count":
+    if slot.kind in ("count", "excluded"):
         return (0, fact.stamp, fact.value)
     return (0, fact.stamp, hashlib.sha256(json.dumps(fact.value).encode()).digest())

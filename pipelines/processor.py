@@ -9,12 +9,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from model_server.engines import choose_models
+from model_server.threads.word_list import WordList
 from pipelines.parsing import Chunk, ParsedChunk
 from pipelines.settings import Settings
 from pipelines.sources.record import Offsets, Record
 from pipelines.state import database
 from pipelines.state.issues import IssueStore
 from pipelines.state.threads import ThreadStore
+from pipelines.summarizing import Policy
 from pipelines.tables.folder import OutputFolder, open_output
 from pipelines.tally import Tally
 from pipelines.titling import TitleJob
@@ -55,9 +57,12 @@ class Processor:
         self._run = database.start_backfill(folder.db) if backfill else 0
         self.tally = Tally()
         self.issues = IssueStore(folder.db, self.tally.skips)
-        self.threads = ThreadStore(
-            folder.db, max_words=settings.max_words, interval=settings.refresh_interval
-        )
+        blocked = WordList.read(settings.blocked_words) if settings.blocked_words else WordList()
+        policy = Policy(settings.max_words, settings.method, blocked)
+        self.threads = ThreadStore(folder.db, policy, interval=settings.refresh_interval)
+        if blocked:
+            with self._commit() as rows:
+                rows += self.threads.enforce_word_list(time.time())
 
     def offsets(self) -> Offsets:
         return database.load_offsets(self._folder.db)

@@ -1,19 +1,31 @@
 """From a folded thread to its row in `summaries`, and when that is due."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from pydantic import BaseModel
 
-from model_server.threads.composition import compose, weigh
+from model_server.threads.composition import worded
+from model_server.threads.topics import still_discussed
+from model_server.threads.word_list import WordList
 from pipelines.fold import Thread
 from schemas.fields import to_datetime
-from schemas.inference import ThreadReply, ThreadRequest, input_hash
+from schemas.inference import Method, ThreadComment, ThreadReply, ThreadRequest, input_hash
+from schemas.limits import DEFAULT_MAX_WORDS
 from schemas.rows import RejectRow, SummaryRow, next_revision, reject
 
 SETTLE_SECONDS = 2.0
 _SIGNIFICANT_BITS = 4
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What a newsroom asks of its summaries."""
+
+    max_words: int = DEFAULT_MAX_WORDS
+    method: Method | None = None
+    blocked: WordList = field(default_factory=WordList)
 
 
 class Memo(BaseModel):
@@ -23,6 +35,9 @@ class Memo(BaseModel):
     language: str | None = None
     quoted: dict[str, str] = {}
     """The hash of each quoted comment's text, by id."""
+    topics: list[str] = []
+    restatements: dict[str, str] = {}
+    distinct_comments: int | None = None
 
 
 def due_time(changed_at: float, summarized_at: float, interval: float) -> float:
@@ -44,7 +59,7 @@ class SummaryJob:
     thread_id: str
     thread: Thread
     memo: Memo | None
-    max_words: int
+    policy: Policy
 
     def request(self) -> ThreadRequest | None:
         """What to ask the model, or None if the row can be made without it."""
@@ -62,8 +77,8 @@ class SummaryJob:
         return self._weighed(reply, self._input_hash)
 
     def retraction(self) -> Memo | None:
-        """The current row without its deleted and edited comments, if it shows any text."""
-        shows_text = self.memo is not None and (self.memo.row.viewpoints or self.thread.deleted)
+        """The current row without its deleted, edited and excluded comments, if it shows text."""
+        shows_text = self.memo is not None and (self.memo.row.summary or self.thread.deleted)
         return self._without_model() if shows_text else None
 
     def _without_model(self) -> Memo:
@@ -77,30 +92,36 @@ class SummaryJob:
         kept = [
             v for v in last.viewpoints if now.get(v.comment_id) == self.memo.quoted[v.comment_id]
         ]
-        reply = ThreadReply.model_validate(last, from_attributes=True)
-        reply = reply.model_copy(update={"viewpoints": kept, "language": self.memo.language})
-        if kept == last.viewpoints:
+        texts = [comment.text for comment in self._comments if comment.quotable]
+        topics = self.memo.topics
+        if last.input_hash != self._input_hash:
+            topics = still_discussed(topics, texts, self.memo.language or "")
+        remembered = dict(last) | dict(self.memo) | {"viewpoints": kept, "topics": topics}
+        reply = ThreadReply.model_validate(remembered)
+        # A baseline does not say whom it quotes, so any change may touch it.
+        is_known = bool(last.viewpoints) or last.input_hash == self._input_hash
+        if is_known and (kept, topics) == (last.viewpoints, self.memo.topics):
             return self._weighed(reply, last.input_hash)
         if not kept:
-            reason = "the quoted comments were deleted or edited; a new summary is due"
+            reason = "the quoted comments were deleted, edited or excluded; a new summary is due"
             reply = ThreadReply(status="skipped", reason=reason, model=last.model)
         return self._weighed(reply, None)  # No input gives this row, so the model is asked again.
 
     def _weighed(self, reply: ThreadReply, hashed: str | None) -> Memo:
         """The reply as a row, with shares from the exact likes."""
-        likes = {comment.id: comment.likes for comment in self.thread.comments}
-        viewpoints = weigh([(v.text, v.comment_ids) for v in reply.viewpoints], likes)
-        row = self._row(
-            status=reply.status,
-            reason=reply.reason,
-            model=reply.model,
-            input_hash=hashed,
-            method=reply.method,
-            viewpoints=viewpoints,
-            summary=compose(viewpoints, reply.language, self.max_words) or None,
+        if reply.viewpoints:  # A baseline has none, and its summary stands as it is.
+            likes = {comment.id: comment.likes for comment in self.thread.comments}
+            reply = worded(reply, likes, self.policy.max_words)
+        quoted = self._text_hashes({viewpoint.comment_id for viewpoint in reply.viewpoints})
+        columns = {"status", "reason", "model", "method", "viewpoints", "summary"}
+        return Memo(
+            row=self._row(input_hash=hashed, **{name: getattr(reply, name) for name in columns}),
+            language=reply.language,
+            quoted=quoted,
+            topics=reply.topics,
+            restatements={key: text for key, text in reply.restatements.items() if key in quoted},
+            distinct_comments=reply.distinct_comments,
         )
-        quoted = self._text_hashes({viewpoint.comment_id for viewpoint in viewpoints})
-        return Memo(row=row, language=reply.language, quoted=quoted)
 
     def _row(self, **columns: object) -> SummaryRow:
         thread = self.thread
@@ -119,9 +140,13 @@ class SummaryJob:
     def _text_hashes(self, ids: set[str]) -> dict[str, str]:
         return {
             comment.id: hashlib.sha256(comment.text.encode()).hexdigest()[:16]
-            for comment in self.thread.comments
-            if comment.id in ids
+            for comment in self._comments
+            if comment.id in ids and comment.quotable
         }
+
+    @cached_property
+    def _comments(self) -> list[ThreadComment]:
+        return self.policy.blocked.applied(self.thread.comments)
 
     @cached_property
     def _request(self) -> ThreadRequest:
@@ -129,10 +154,14 @@ class SummaryJob:
             title=self.thread.title,
             description=self.thread.description,
             comments=[
-                comment.model_copy(update={"likes": round_likes(comment.likes)})
-                for comment in self.thread.comments
+                # The text of an excluded comment does not even reach the model server.
+                c.model_copy(
+                    update={"likes": round_likes(c.likes), "text": c.text if c.quotable else ""}
+                )
+                for c in self._comments
             ],
-            max_words=self.max_words,
+            max_words=self.policy.max_words,
+            method=self.policy.method,
         )
 
     @cached_property

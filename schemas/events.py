@@ -8,6 +8,7 @@ from schemas.fields import (
     Flag,
     Id,
     OptionalCount,
+    OptionalFlag,
     OptionalId,
     OptionalText,
     Text,
@@ -49,6 +50,8 @@ class Comment:
     parent_id: OptionalId = None
     likes: OptionalCount = None
     at: Time = None
+    quotable: OptionalFlag = None
+    """False keeps it out of summaries. An edit that does not say keeps what was said."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -103,5 +103,6 @@ Count = Annotated[int, PlainValidator(_count)]
 OptionalCount = Annotated[int | None, PlainValidator(lambda v: None if v is None else _count(v))]
 Delta = Annotated[int, PlainValidator(lambda v: 1 if v is None else _count(v))]
 Flag = Annotated[bool, PlainValidator(_flag)]
+OptionalFlag = Annotated[bool | None, PlainValidator(lambda v: None if v is None else _flag(v))]
 Time = Annotated[int | None, PlainValidator(parse_time)]
 """Microseconds since 1970, UTC; None when the event names no time."""

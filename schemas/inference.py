@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from schemas.limits import DEFAULT_MAX_WORDS, MIN_MAX_WORDS
 
 Task = Literal["titles", "threads"]
+Method = Literal["abstractive", "extractive"]
 TASKS: tuple[Task, ...] = ("titles", "threads")
 
 
@@ -33,6 +34,8 @@ class ThreadRequest(_Message):
     title: str | None = None
     description: str | None = None
     max_words: Annotated[int, Field(ge=MIN_MAX_WORDS)] = DEFAULT_MAX_WORDS
+    method: Method | None = None
+    """None for the model's default."""
 
 
 class Reply(_Message):
@@ -61,9 +64,14 @@ class Viewpoint(_Message):
 
 class ThreadReply(Reply):
     summary: str | None = None
-    method: Literal["abstractive", "extractive"] | None = None
+    method: Method | None = None
     viewpoints: list[Viewpoint] = []
     language: str | None = None
+    topics: list[str] = []
+    restatements: dict[str, str] = {}
+    """What the network wrote in place of a viewpoint's passage, by `comment_id`."""
+    distinct_comments: int | None = None
+    """How many comments were read, not counting copies."""
 
 
 def input_hash(request: TitleRequest | ThreadRequest) -> str:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from schemas.errors import BadRecordError
 from schemas.events import Article, Comment, Delete, Issue, Like, Likes, ThreadEvent
-from schemas.fields import Id, OptionalCount, OptionalId, OptionalText, Text, Time
+from schemas.fields import Id, OptionalCount, OptionalFlag, OptionalId, OptionalText, Text, Time
 
 T = TypeVar("T")
 
@@ -29,6 +29,7 @@ class _ListedComment:
     parent_id: OptionalId = None
     likes: OptionalCount = None
     created_at: Time = None
+    quotable: OptionalFlag = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +96,9 @@ def _whole_thread(thread: _WholeThread) -> Iterator[ThreadEvent | BadComment]:
             alone = json.dumps({"thread_id": thread.thread_id, "comments": [value]})
             yield BadComment(f"comments[{index}]: {error}", alone.encode())
         else:
-            yield Comment(thread.thread_id, c.id, c.text, c.parent_id, c.likes, c.created_at)
+            yield Comment(
+                thread.thread_id, c.id, c.text, c.parent_id, c.likes, c.created_at, c.quotable
+            )
 
 
 def _validate(adapter: TypeAdapter[T], value: object) -> T:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from schemas.fields import repair
-from schemas.inference import Viewpoint
+from schemas.inference import Method, Viewpoint
 from schemas.limits import MAX_PAYLOAD_BYTES
 
 Table = Literal["titles", "summaries", "rejects"]
@@ -51,7 +51,7 @@ class SummaryRow(ResultRow):
     thread_id: str
     title: str | None = None
     summary: str | None = None
-    method: Literal["abstractive", "extractive"] | None = None
+    method: Method | None = None
     viewpoints: list[Viewpoint] = []
     comment_count: Annotated[int, Field(ge=0)] = 0
     total_likes: int = 0

@@ -30,6 +30,8 @@ controller.listener.names=CONTROLLER
 controller.quorum.voters=1@{host}:{controller_port}
 log.dirs={data}
 num.partitions=3
+# By default a record stamped over a week ago is deleted at the next check, read or not.
+log.retention.ms=-1
 offsets.topic.replication.factor=1
 offsets.topic.num.partitions=3
 transaction.state.log.replication.factor=1

@@ -56,6 +56,14 @@ Models = Annotated[
 IssuesTopic = Annotated[str, Option(callback=_topic, help="The topic of issues.")]
 CommentsTopic = Annotated[str, Option(callback=_topic, help="The topic of thread events.")]
 MaxWords = Annotated[int, Option(min=MIN_MAX_WORDS, help="The most words in a summary.")]
+Method = Annotated[
+    Literal["abstractive", "extractive"] | None,
+    Option(help="Let a network write summaries, or quote.", show_default="the model's"),
+]
+BlockedWords = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Never quote a comment with one of these words, one a line."),
+]
 Wait = Annotated[
     float, Option(min=0, help="Seconds to wait at the start for a broker or server to answer.")
 ]

@@ -9,10 +9,12 @@ from rich.text import Text
 
 _HEADLINE = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L", "bleu": "BLEU"}
 _COUNTS = {"skipped": "Skipped", "extracted": "Extracted", "with_invented_facts": "Inventing"}
+_THESIS = {"weighted_recall": "Weighted recall", "xent_rouge": "XENT", "title_rouge": "Title ROUGE"}
+_REPLIES = {"threads": "Threads", "skipped": "Skipped", "abstractive": "Abstractive"}
 _SUBSETS = {"longest_quarter": "  longest quarter", "confident_half": "  most confident half"}
 
 
-def print_scores(rows: list[dict[str, Any]]) -> None:
+def print_title_scores(rows: list[dict[str, Any]]) -> None:
     _print(["F1 and BLEU", "Issues", *_HEADLINE.values()], _headline_lines(rows))
     _print(
         ["ROUGE-1", "Precision", "Recall", "F1, 95%"],
@@ -27,6 +29,39 @@ def print_scores(rows: list[dict[str, Any]]) -> None:
             ["The first model against", "ROUGE-1", "95%", "p", "Cohen's d"],
             (
                 [name, f"{c['difference']:+}", _span(c["interval"]), str(c["p"]), c["cohens_d"]]
+                for name, c in leads
+            ),
+        )
+
+
+def print_thread_scores(rows: list[dict[str, Any]]) -> None:
+    parts = []
+    for row in rows:
+        parts.append((row["model"], row))
+        if "unchecked" in row:
+            parts.append(("  before grounding", row["unchecked"]))
+    thesis = {key: name for key, name in _THESIS.items() if key in rows[0]}
+    _print(
+        ["The thesis's metrics", "Words", *thesis.values()],
+        ([name, f"{s['words']:.0f}", *(f"{s[key]:.3f}" for key in thesis)] for name, s in parts),
+    )
+    compared = {"weighted_recall": "weighted recall"}
+    if rows[0]["with_references"]:
+        compared["rouge1"] = "ROUGE-1"
+        _print(
+            ["Against references", "ROUGE-1", "95%", "ROUGE-2", "ROUGE-L"],
+            (
+                [name, s["rouge1"], _span(s["intervals"]["rouge1"]), s["rouge2"], s["rougeL"]]
+                for name, s in parts
+            ),
+        )
+    _print(["Replies", *_REPLIES.values()], ([r["model"], *map(r.get, _REPLIES)] for r in rows))
+    for key, heading in compared.items() if rows[1:] else []:
+        leads = ((r["model"], r["first_model_leads_by"][key]) for r in rows[1:])
+        _print(
+            ["The first model against", heading, "95%", "p"],
+            (
+                [name, f"{c['difference']:+}", "{} to {}".format(*c["interval"]), str(c["p"])]
                 for name, c in leads
             ),
         )

@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from gistline.cli.options import Inputs
+from gistline.cli import options
 from schemas.errors import UsageError
+from schemas.limits import DEFAULT_MAX_WORDS
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ def _override(text: str, least: float | None = None) -> Any:
 
 def train(
     task: Annotated[Literal["titles", "threads"], Argument(help="What the model is for.")],
-    inputs: Inputs,
+    inputs: options.Inputs,
     out: Annotated[Path, Option(help="The model folder to write.")],
     recipe: Annotated[
         str | None,
@@ -105,8 +106,8 @@ def train(
 
 
 def evaluate(
-    task: Annotated[Literal["titles"], Argument(help="What the models write.")],
-    inputs: Inputs,
+    task: Annotated[Literal["titles", "threads"], Argument(help="What the models are for.")],
+    inputs: options.Inputs,
     model: Annotated[
         list[str] | None,
         Option(
@@ -123,26 +124,44 @@ def evaluate(
         Path | None,
         Option(metavar="FILE", help="Write the issues with each model's title, as JSON Lines."),
     ] = None,
+    save_summaries: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write each model's summary of each thread, as JSON Lines."),
+    ] = None,
+    max_words: options.MaxWords = DEFAULT_MAX_WORDS,
+    method: options.Method = None,
+    hide_likes: Annotated[
+        bool, Option("--hide-likes", help="Give the thread models no likes, as the thesis does.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print every figure, as JSON.")] = False,
 ) -> None:
-    """Score models against the titles that people wrote, and compare each with the first."""
-    from gistline.cli.scores import print_scores
+    """Score titles or summaries, and compare each model with the first."""
+    from gistline.cli.scores import print_thread_scores, print_title_scores
     from pipelines.sources.files import find_files
-    from training.titles.evaluate import evaluate_titles
 
-    files = find_files(inputs)
-    if save_titles and save_titles.exists() and any(map(save_titles.samefile, files)):
-        raise UsageError(f"{save_titles} is an input. Give --save-titles another file.")
+    _only_for("titles", task, {"--predictions": predictions, "--save-titles": save_titles})
+    _only_for("threads", task, {"--save-summaries": save_summaries, "--hide-likes": hide_likes})
+    files, save = find_files(inputs), save_titles or save_summaries
+    if save and save.exists() and any(map(save.samefile, files)):
+        option = "--save-titles" if save_titles else "--save-summaries"
+        raise UsageError(f"{save} is an input. Give {option} another file.")
     folders = [_folder(task, name) for name in model or [_SHIPPED]]
-    scores = evaluate_titles(files, folders, predictions or [], save_titles)
+    if task == "titles":
+        from training.titles.evaluate import evaluate_titles
+
+        scores = evaluate_titles(files, folders, predictions or [], save)
+    else:
+        from training.threads.evaluate import Trial, evaluate_threads
+
+        scores = evaluate_threads(files, folders, Trial(max_words, method, hide_likes), save)
     if as_json:
         print(json.dumps(scores, indent=2))
     else:
-        print_scores(scores)
+        (print_title_scores if task == "titles" else print_thread_scores)(scores)
 
 
-def _only_for(owner: str, task: str, options: dict[str, object]) -> None:
-    for option, value in options.items():
+def _only_for(owner: str, task: str, given: dict[str, object]) -> None:
+    for option, value in given.items():
         if value and task != owner:
             raise UsageError(f"{option} is for {owner}. Leave it out for {task}.")
 

@@ -1,13 +1,13 @@
 """Batched beam search. The decoder's cache spares it from reading a token twice."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from model_server.design import Search
-from model_server.networks.seq2seq import Seq2Seq
+from model_server.networks.seq2seq import Seq2Seq, Weights
 from model_server.vocabulary import Vocabulary
 
 
@@ -20,9 +20,19 @@ class Hypothesis(NamedTuple):
 
 @torch.inference_mode()
 def beam_search(
-    network: Seq2Seq, sources: Sequence[list[int]], search: Search, max_tokens: int
+    network: Seq2Seq,
+    sources: Sequence[list[int]],
+    search: Search,
+    max_tokens: int,
+    *,
+    weights: Weights = None,
+    word_starts: Container[int] | None = None,
 ) -> list[list[Hypothesis]]:
-    """For each source, best first, the first `search.beams` texts to end within `max_tokens`."""
+    """For each source, best first, the first `search.beams` texts to end within `max_tokens`.
+
+    With `search.until_best_ends` they are the best of those that end no later than the best beam,
+    and the limit ends a text too. Given the tokens that start words, repeats count in words.
+    """
     vocabulary, device, beams = network.vocabulary, network.device, search.beams
     examples, rows = len(sources), len(sources) * beams
     first_rows_B1 = torch.arange(0, rows, beams, device=device)[:, None]
@@ -31,14 +41,19 @@ def beam_search(
     fed_RT = torch.tensor(vocabulary.prefix, device=device).repeat(rows, 1)
     written_RT = fed_RT[:, :0]
     ended: list[list[Hypothesis]] = [[] for _ in sources]
+    done = [False] * examples
 
     with network.autocast():
-        decoding = network.start(sources, beams)
+        decoding = network.start(sources, beams, weights)
         for length in range(max_tokens + 1):
             last_RT = torch.zeros_like(fed_RT, dtype=torch.bool)
             last_RT[:, -1] = True
             log_probs_RV, _ = network.advance(decoding, fed_RT, last_RT)
             _forbid(log_probs_RV, written_RT, search, vocabulary)
+            if word_starts is None:
+                _forbid_token_runs(log_probs_RV, written_RT, search.no_repeat)
+            else:
+                _forbid_word_runs(log_probs_RV, written_RT, search.no_repeat, word_starts)
             totals_BKV = scores_BK[..., None] + log_probs_RV.view(examples, beams, -1)
 
             # A text ends if its end is among its example's best continuations.
@@ -47,12 +62,17 @@ def beam_search(
             scores_BK, choices_BK = totals_BKV.flatten(1).topk(beams)
             bar_B1 = torch.cat([scores_BK, endings_BK], 1).topk(beams).values[:, -1:]
             ends_BK = (endings_BK >= bar_B1) & endings_BK.isfinite()
+            if search.until_best_ends and length == max_tokens:
+                ends_BK = endings_BK.isfinite()
             for example, beam in ends_BK.nonzero().tolist():
-                if sum(len(h.tokens) < length for h in ended[example]) < beams:
+                if not done[example]:
                     tokens = written_RT[example * beams + beam].tolist()
                     score = endings_BK[example, beam].item() / (length + 1)
                     ended[example].append(Hypothesis(tokens, score))
-            if all(len(found) >= beams for found in ended):
+            enough = [len(found) >= beams for found in ended]
+            if search.until_best_ends:
+                enough = (endings_BK.amax(1) >= scores_BK[:, 0]).tolist()
+            if all(done := [before or now for before, now in zip(done, enough, strict=True)]):
                 break
 
             rows_R = (first_rows_B1 + choices_BK // totals_BKV.shape[-1]).flatten()
@@ -63,13 +83,31 @@ def beam_search(
 
 
 def _forbid(log_probs_RV: Tensor, written_RT: Tensor, search: Search, vocab: Vocabulary) -> None:
-    length, run = written_RT.shape[1], search.no_repeat
     log_probs_RV[:, list({vocab.padding, vocab.unknown, *vocab.prefix} - {vocab.end})] = -torch.inf
-    if length < search.min_tokens:
+    if written_RT.shape[1] < search.min_tokens:
         log_probs_RV[:, vocab.end] = -torch.inf
-    if 0 < run <= length:
+
+
+def _forbid_token_runs(log_probs_RV: Tensor, written_RT: Tensor, run: int) -> None:
+    if 0 < run <= (length := written_RT.shape[1]):
         runs = written_RT.unfold(1, run, 1)
         rows, places = (
             (runs[..., :-1] == written_RT[:, None, length - run + 1 :]).all(-1).nonzero().T
         )
         log_probs_RV[rows, runs[rows, places, -1]] = -torch.inf
+
+
+def _forbid_word_runs(
+    log_probs_RV: Tensor, written_RT: Tensor, run: int, word_starts: Container[int]
+) -> None:
+    """Where the last words came before, the word that followed them cannot start again."""
+    for row, tokens in enumerate(written_RT.tolist() if run else []):
+        words: list[list[int]] = []
+        for token in tokens:
+            if token in word_starts or not words:
+                words.append([])
+            words[-1].append(token)
+        last = words[len(words) - run + 1 :]
+        for end in range(run - 1, len(words)):
+            if words[end - run + 1 : end] == last:
+                log_probs_RV[row, words[end][0]] = -torch.inf

@@ -1,100 +1,116 @@
-"""Weigh viewpoints by their likes and word the summary. This needs no model."""
+"""Word a summary from its viewpoints. This needs no model, so new likes cost no model call."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from model_server.sentences import count_words
-from schemas.inference import Viewpoint
+from model_server.threads.support import weigh
+from schemas.inference import ThreadReply, Viewpoint
 
-FRAME_WORDS = 6
-"""The most words that introduce one quotation."""
-
-_LEADING_MIN_LIKE_SHARE = 0.2
-_MINORITY_MIN_COMMENTS = 3
-_MINORITY_MIN_COMMENT_SHARE = 0.1
+_MAJORITY = 0.5
+_LEAST_SHARE_SHOWN = 0.01
+MIN_TOPICS = 2
 
 
 class _Wording(NamedTuple):
-    leading: str
-    first: str
-    other: str
+    topics: str
+    conjunction: str
+    majority: str
+    most_liked: str
+    most_common: str
+    several: tuple[str, ...]
+    """For the later views that stand for several comments, in turn."""
+    single: tuple[str, ...]
     minority: str
     likes: str
-    one_comment: str
     comments: str
 
 
 _WORDINGS = {
-    language: _Wording(*phrases.split("|"))
-    for language, phrases in {
-        "en": "Leading view|One view|Another view|Minority view|{} of likes|1 comment|{} comments",
-        "es": "Opinión principal|Una opinión|Otra opinión|Opinión minoritaria|{} de los votos"
-        "|1 comentario|{} comentarios",
-        "ko": "주요 의견|한 의견|다른 의견|소수 의견|공감 {}|댓글 1개|댓글 {}개",
-    }.items()
+    "en": _Wording(
+        topics="Commenters also discuss {}.",
+        conjunction="and",
+        majority="Most readers back this view",
+        most_liked="The most popular view",
+        most_common="The most common view",
+        several=("Some commenters argue", "Others say", "Others add"),
+        single=("One commenter says", "Another adds", "Another writes"),
+        minority="A minority view",
+        likes="{} of likes",
+        comments="{} comments",
+    ),
+    "es": _Wording(
+        topics="También se comentan {}.",
+        conjunction="y",
+        majority="La mayoría apoya esta opinión",
+        most_liked="La opinión más votada",
+        most_common="La opinión más repetida",
+        several=("Algunos lectores sostienen", "Otros dicen", "Otros añaden"),
+        single=("Un lector dice", "Otro añade", "Otro escribe"),
+        minority="Una opinión minoritaria",
+        likes="{} de los votos",
+        comments="{} comentarios",
+    ),
+    "ko": _Wording(
+        topics="그 밖의 주제: {}.",
+        conjunction="및",
+        majority="다수 의견",
+        most_liked="공감이 가장 많은 의견",
+        most_common="가장 많은 의견",
+        several=("다른 의견", "또 다른 의견"),
+        single=("한 독자의 의견", "다른 독자의 의견"),
+        minority="소수 의견",
+        likes="공감 {}",
+        comments="댓글 {}개",
+    ),
 }
 
 
-def weigh(quotes: Iterable[tuple[str, Sequence[str]]], likes: Mapping[str, int]) -> list[Viewpoint]:
-    """Make viewpoints, the most liked first, from passages and their comment ids (own id first).
-
-    `likes` holds the live comments. A passage whose comment is not among them is dropped.
-    Shares count a negative score as no likes.
-    """
-    total = sum(max(0, count) for count in likes.values())
-    viewpoints = []
-    for text, cited in quotes:
-        if cited[0] not in likes:
-            continue
-        ids = [comment_id for comment_id in cited if comment_id in likes]
-        like_share = sum(max(0, likes[comment_id]) for comment_id in ids) / max(1, total)
-        comment_share = len(ids) / len(likes)
-        minority = (
-            total > 0
-            and len(ids) >= _MINORITY_MIN_COMMENTS
-            and comment_share >= _MINORITY_MIN_COMMENT_SHARE
-            and like_share < comment_share / 2
-        )
-        viewpoints.append(
-            Viewpoint(
-                text=text,
-                comment_id=ids[0],
-                comment_ids=ids,
-                comment_count=len(ids),
-                like_share=like_share,
-                minority=minority,
-            )
-        )
-    viewpoints.sort(key=lambda v: (-v.like_share, -v.comment_count, v.comment_id))
-    # The best liked view is no minority, however small its share.
-    return [first.model_copy(update={"minority": False}) for first in viewpoints[:1]] + viewpoints[
-        1:
-    ]
+def worded(reply: ThreadReply, likes: Mapping[str, int], max_words: int) -> ThreadReply:
+    """The reply with its viewpoints weighed by `likes`, and the summary that they make."""
+    quotes = [(viewpoint.text, viewpoint.comment_ids) for viewpoint in reply.viewpoints]
+    viewpoints = weigh(quotes, likes, reply.distinct_comments)
+    said = [reply.restatements.get(v.comment_id) or f"“{v.text}”" for v in viewpoints]
+    summary = " ".join(said)
+    if said and (wording := _WORDINGS.get(reply.language or "")):
+        frames = _frames(viewpoints, wording)
+        views = " ".join(f"{frame}: {text}" for frame, text in zip(frames, said, strict=True))
+        fuller = (views + closing for closing in _closings(reply.topics, wording))
+        summary = next((text for text in fuller if count_words(text) <= max_words), summary)
+    return reply.model_copy(update={"viewpoints": viewpoints, "summary": summary or None})
 
 
-def compose(viewpoints: Sequence[Viewpoint], language: str | None, max_words: int) -> str:
-    """Quote each viewpoint with its support; bare, if the language or the length allows no more."""
-    if wording := _WORDINGS.get(language or ""):
-        liked = any(viewpoint.like_share for viewpoint in viewpoints)
-        summary = " ".join(
-            f"{_frame(viewpoint, wording, first=index == 0, liked=liked)}: “{viewpoint.text}”"
-            for index, viewpoint in enumerate(viewpoints)
-        )
-        if count_words(summary) <= max_words:
-            return summary
-    return " ".join(f"“{viewpoint.text}”" for viewpoint in viewpoints)
+def frame_words(language: str) -> tuple[int, int]:
+    """The words to leave free before the first quotation, and before each later one."""
+    wording = _WORDINGS.get(language)
+    if wording is None:
+        return 0, 0
+    first = count_words(f"{wording.majority} {wording.likes}")
+    return first, 1 + max(map(count_words, wording.several + wording.single))
 
 
-def _frame(viewpoint: Viewpoint, wording: _Wording, *, first: bool, liked: bool) -> str:
-    if viewpoint.minority:
-        label = wording.minority
-    elif first:
-        label = (
-            wording.leading if viewpoint.like_share >= _LEADING_MIN_LIKE_SHARE else wording.first
-        )
-    else:
-        label = wording.other
-    if liked and not viewpoint.minority and viewpoint.like_share >= 0.01:
-        return f"{label} ({wording.likes.format(f'{viewpoint.like_share:.0%}')})"
-    count = viewpoint.comment_count
-    return f"{label} ({wording.one_comment if count == 1 else wording.comments.format(count)})"
+def _closings(topics: Sequence[str], wording: _Wording) -> Iterator[str]:
+    """The longest first."""
+    for count in range(len(topics), MIN_TOPICS - 1, -1):
+        *others, last = topics[:count]
+        yield " " + wording.topics.format(f"{', '.join(others)} {wording.conjunction} {last}")
+    yield ""
+
+
+def _frames(viewpoints: Sequence[Viewpoint], wording: _Wording) -> Iterator[str]:
+    several, single = iter(wording.several), iter(wording.single)
+    for place, viewpoint in enumerate(viewpoints):
+        count, share = viewpoint.comment_count, viewpoint.like_share
+        support = wording.comments.format(count) if count > 1 else ""
+        if share >= _LEAST_SHARE_SHOWN and not viewpoint.minority:
+            support = f"{share:.0%}" if place else wording.likes.format(f"{share:.0%}")
+
+        if viewpoint.minority:
+            label = wording.minority
+        elif place == 0 and share:
+            label = wording.majority if share > _MAJORITY else wording.most_liked
+        elif count == 1:
+            label = next(single, wording.single[-1])
+        else:
+            label = next(several, wording.several[-1]) if place else wording.most_common
+        yield f"{label} ({support})" if support else label

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import ctranslate2
 import numpy as np
@@ -10,7 +9,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from model_server.conversion import converted, device_options
+from model_server.conversion import converted_base, device_options
 
 Vectors = NDArray[np.float32]
 
@@ -33,8 +32,8 @@ _CHATTER = {
 
 
 class Embedder:
-    def __init__(self, folder: Path) -> None:
-        path = converted(folder)
+    def __init__(self, base_model: str) -> None:
+        path = converted_base(base_model)
         self._tokenizer = Tokenizer.from_file(str(path / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)

@@ -17,7 +17,8 @@ class _Cues(NamedTuple):
     third_person: re.Pattern[str]
     second_person: re.Pattern[str]
     aside: re.Pattern[str]
-    """Swearing, chat slang, and talk about the thread itself."""
+    """Chat slang, and talk about the thread itself."""
+    offensive: re.Pattern[str]
     ideal_words: int
 
 
@@ -26,7 +27,7 @@ def _words(alternatives: str) -> re.Pattern[str]:
 
 
 _NEVER = re.compile("(?!)")
-_NO_CUES = _Cues(_NEVER, _NEVER, _NEVER, _NEVER, _NEVER, 14)
+_NO_CUES = _Cues(_NEVER, _NEVER, _NEVER, _NEVER, _NEVER, _NEVER, 14)
 _CUES = {
     "en": _Cues(
         leans_back=_words(
@@ -48,9 +49,14 @@ _CUES = {
         third_person=_words("he she they him her them his their"),
         second_person=_words("you your yours"),
         aside=_words(
-            r"""\w*fuck\w* \w*shit\w* cunts? assholes? bitch\w* dicks? retard\w* wtf lol lmao haha
+            r"""lol lmao haha tl;?dr imo
             op upvot\w+ downvot\w+ commenters? (?:this|the|other|top)_(?:thread|post|sub|comments?)
             mods? above upthread til idk"""
+        ),
+        offensive=_words(
+            r"""\w*fuck\w* \w*shit(?:s|t\w+|hole|show)? cunts? (?:ass|arse)holes? bitch\w*
+            dickheads? retard(?:s|ed)? wtf twats? wankers? whores? sluts? nigg(?:er|a)s?
+            fag(?:got)?s? kikes? trann(?:y|ies) subhumans?"""
         ),
         ideal_words=16,
     ),
@@ -65,9 +71,10 @@ _CUES = {
         stands_alone=_NEVER,
         third_person=_words("él ella ellos ellas"),
         second_person=_words("vos tú tu tus te usted sos ten[eé]s"),
-        aside=_words(
-            r"""mierdas? put[oa]s? pelotud\w+ bolud\w+ forr[oa]s? culia\w+ concha a?we[ao]n?[aáe]?s?
-            wn xd ja(?:ja)+ op post sub hilo"""
+        aside=_words("a?we[ao]n?[aáe]?s? wn xd ja(?:ja)+ op post sub hilo"),
+        offensive=_words(
+            r"""mierdas? put[oa]s? pelotud\w+ bolud\w+ forr[oa]s? culia\w+ conchas? maric[oó]n\w*
+            hdp ctm orto mog[oó]lic\w+ gilipollas"""
         ),
         ideal_words=16,
     ),
@@ -80,7 +87,8 @@ _CUES = {
         stands_alone=_NEVER,
         third_person=_NEVER,
         second_person=_words("님 님은 님이 당신은?"),
-        aside=re.compile("시발|씨발|병신|새끼|지랄|좆|댓글|[ㄱ-ㅣ]{2}"),
+        aside=re.compile("댓글|[ㄱ-ㅣ]{2}"),
+        offensive=re.compile("시발(?!점)|씨발|병신|새끼|지랄|좆"),
         ideal_words=8,
     ),
 }
@@ -112,6 +120,11 @@ def is_quotable(passage: str) -> bool:
     )
 
 
+def is_offensive(text: str, language: str) -> bool:
+    """Whether it holds one of the commonest obscenities or slurs. It is no moderation."""
+    return any(_CUES.get(code, _NO_CUES).offensive.search(text) for code in {language, "en"})
+
+
 def is_finished(passage: str, language: str) -> bool:
     # In Korean comments the verb's ending closes a sentence; full stops come and go freely.
     return bool((_KOREAN_ENDING if language == "ko" else _FINISHED).search(passage))
@@ -123,12 +136,20 @@ def readability(passage: str, language: str, *, opens_comment: bool, is_reply: b
     text = passage.replace("’", "'").lstrip("¿¡")
     pronoun = cues.third_person.search(text)
     letters = [character for character in text if character.isalpha()]
+    # What opens a comment of its own can lean only on the article, which the reader has.
+    on_article = opens_comment and not is_reply
     signs = (
-        (0.12, cues.leans_back.match(text) and not cues.stands_alone.match(text)),
-        (0.25, pronoun and not _names_someone(text[: pronoun.start()], language)),
+        (
+            0.3 if on_article else 0.12,
+            cues.leans_back.match(text) and not cues.stands_alone.match(text),
+        ),
+        (
+            0.4 if on_article else 0.2,
+            pronoun and not _names_someone(text[: pronoun.start()], language),
+        ),
         (0.3 if is_reply else 0.75, cues.second_person.search(text)),
         (0.3, cues.aside.search(text)),
-        (0.2, not is_finished(text, language)),
+        (0.5 if on_article else 0.2, not is_finished(text, language)),
         (0.5, _FRAGMENT.search(text)),
         (0.6, text[:1].islower()),
         (0.6, text.endswith("?")),

@@ -3,85 +3,156 @@
 Shapes: P passages, V voices, D embedding dimensions.
 """
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
 from model_server.sentences import count_words
-from model_server.threads.embedding import Vectors, direction
-from model_server.threads.passages import Passage, Voice
+from model_server.threads.embedding import direction
+from model_server.threads.meaning import RELATED, Meaning
+from model_server.threads.passages import Passage
+from model_server.threads.support import LARGE_MINORITY, is_minority
+from model_server.threads.word_coverage import WordCoverage, count_terms
 
 _MAX_VIEWPOINTS = 5
-_LIKES_WEIGHT = 0.8  # The rest is shared equally, so that a common view with few likes is heard.
 _READABLE = 0.25
-_MIN_GAIN = 0.05  # As a share of the first viewpoint's.
-_MIN_SUPPORT = 0.02  # As a share of the weight, for any viewpoint but the first.
+_MIN_SUPPORT = 0.08  # The weight that a later view must bring, as a share of the first one's.
+_ENOUGH_SUPPORT = 0.03  # This share of all the weight always does.
+_FEW_LIKES = 0.5  # Of the average comment's.
 _VOTED_DOWN = 0.3
+_WORDING_WEIGHT = 3.0  # Against meaning.
+_BREVITIES = (0.0, 0.5, 1.0)  # A greedy choice divides gain by length to a power. Each is tried.
+_READABILITY_POWER = 0.75
+_TOPIC_POWER = 1.0
+_OWN_LIKES_POWER = 0.4
 
 # Cosine similarities.
 _UNRELATED = 0.3
-_RELATED = 0.5
 _REDUNDANT = 0.6
 _ON_TOPIC = 0.65
 
 
 def select(
-    voices: list[Voice],
-    sentence_vectors: list[Vectors],
-    headline: Vectors | None,
-    passages: list[Passage],
-    *,
-    words: int,
-    frame: int,
-) -> list[tuple[Passage, list[Voice]]]:
-    """Greedily cover the likes: take the passage that adds most, until `words` run out.
+    meaning: Meaning, passages: list[Passage], *, words: int, frame: int
+) -> list[tuple[Passage, list[int]]]:
+    """Passages with their voices. Each costs its own words plus `frame`, until `words` run out.
 
-    A passage costs its own words plus `frame`. It covers a voice by their similarity.
+    The view that covers most likes is taken first. Then comes a view that many share and few
+    like, if there is one, since likes alone would never reach it. Then more by their likes.
     """
-    voice_VD = np.stack([direction(vectors) for vectors in sentence_vectors])
-    passage_PD = np.stack([direction(sentence_vectors[p.voice][p.sentences]) for p in passages])
-    topic_D = direction(voice_VD)
-    if headline is not None:
-        topic_D = direction(np.stack([topic_D, headline]))
-    own_P = np.array([passage.voice for passage in passages])
-    similarity_PV = passage_PD @ voice_VD.T
-    # A passage speaks for its own comment, even if the rest of that is about other things.
-    own = (np.arange(len(passages)), own_P)
-    similarity_PV[own] = np.maximum(similarity_PV[own], _REDUNDANT)
-    cover_PV = np.clip((similarity_PV - _UNRELATED) / (1 - _UNRELATED), 0, 1)
-
-    likes_V = np.array([voice.likes for voice in voices], dtype=np.float64)
-    weight_V = _LIKES_WEIGHT * likes_V / max(1, likes_V.sum()) + (1 - _LIKES_WEIGHT) / len(voices)
-    readability_P = np.array([passage.readability for passage in passages])
-    # A view is best told by its most liked comment, however few likes that is.
-    best_liked_P = np.where(similarity_PV >= _RELATED, likes_V, 0).max(axis=1)
-    appeal_P = (
-        readability_P
-        * np.clip(passage_PD @ topic_D / _ON_TOPIC, 0.1, 1) ** 1.5
-        * ((likes_V[own_P] + 1) / (best_liked_P + 1)) ** 0.35
-        * np.array([_VOTED_DOWN if voices[v].comments[0].likes < 0 else 1 for v in own_P])
-    )
-    cost_P = np.array([count_words(passage.text) + frame for passage in passages])
-
-    chosen: list[int] = []
-    covered_V = np.zeros(len(voices))
-    open_P = readability_P >= min(_READABLE, readability_P.max() / 2)
-    least_gain = 0.0
-    while len(chosen) < _MAX_VIEWPOINTS and (open_P := open_P & (cost_P <= words)).any():
-        gain_P = np.maximum(cover_PV - covered_V, 0) @ weight_V * appeal_P / cost_P**0.15
-        best = int(np.where(open_P, gain_P, -1).argmax())
-        if gain_P[best] < least_gain:
-            break
-        least_gain = least_gain or gain_P[best] * _MIN_GAIN
-        chosen.append(best)
-        words -= cost_P[best]
-        covered_V = np.maximum(covered_V, cover_PV[best])
-        open_P &= (own_P != own_P[best]) & (passage_PD @ passage_PD[best] < _REDUNDANT)
-
-    groups = [[own_P[index]] for index in chosen]
-    for number, similarities in enumerate(similarity_PV[chosen].T):
-        if number not in own_P[chosen] and similarities.max() >= _RELATED:
-            groups[int(similarities.argmax())].append(number)
+    start = _Selection(meaning, passages, words, frame)
+    selection = max((start.completed(power) for power in _BREVITIES), key=lambda s: s.worth)
     return [
-        (passages[index], [voices[number] for number in group])
-        for index, group in zip(chosen, groups, strict=True)
-        if index == chosen[0] or weight_V[group].sum() >= _MIN_SUPPORT
+        (passages[index], group)
+        for index, group in zip(selection.chosen, selection.groups(), strict=True)
     ]
+
+
+class _Selection:
+    def __init__(self, meaning: Meaning, passages: list[Passage], words: int, frame: int) -> None:
+        self.chosen: list[int] = []
+        self.worth = 0.0
+        self._minority: tuple[int | None, list[int]] = None, []  # Its passage and its voices.
+        self._meaning, self._words = meaning, words
+        self._own_P = own_P = np.array([passage.voice for passage in passages])
+        self._passage_PD = np.stack(
+            [direction(meaning.sentence_vectors[p.voice][p.sentences]) for p in passages]
+        )
+        self._similarity_PV = self._passage_PD @ meaning.voice_VD.T
+        # A passage speaks for its own comment, even if the rest of that is about other things.
+        own = (np.arange(len(passages)), own_P)
+        self._similarity_PV[own] = np.maximum(self._similarity_PV[own], _REDUNDANT)
+        self._cover_PV = np.clip((self._similarity_PV - _UNRELATED) / (1 - _UNRELATED), 0, 1)
+        self._covered_V = np.zeros(len(meaning.voices))
+        self._terms = [count_terms(passage.text) for passage in passages]
+        self._wording = WordCoverage((v.text for v in meaning.voices), meaning.weight_V)
+
+        readability_P = np.array([passage.readability for passage in passages])
+        on_topic_P = np.clip(self._passage_PD @ meaning.topic_D / _ON_TOPIC, 0.1, 1)
+        voted_down_V = np.array([voice.comment.likes < 0 for voice in meaning.voices])
+        self._cost_P = np.array([count_words(passage.text) + frame for passage in passages])
+        self._appeal_P = (
+            readability_P**_READABILITY_POWER
+            * on_topic_P**_TOPIC_POWER
+            * np.where(voted_down_V[own_P], _VOTED_DOWN, 1)
+        )
+        # A view is best told by its most liked comment, however few likes that is.
+        best_liked_P = np.where(self._similarity_PV >= RELATED, meaning.likes_V, 0).max(axis=1)
+        self._standing_P = ((meaning.likes_V[own_P] + 1) / (best_liked_P + 1)) ** _OWN_LIKES_POWER
+        fits_P = self._cost_P <= words
+        bar = min(_READABLE, readability_P[fits_P].max(initial=0) / 2)
+        self._open_P = fits_P & (readability_P >= bar)
+
+    def completed(self, brevity: float) -> Self:
+        """A copy, filled up."""
+        selection = copy(self)
+        selection._wording = self._wording.unused()
+        selection._take_most_liked(brevity)
+        least = _MIN_SUPPORT * sum(self._meaning.weight_V[g].sum() for g in selection.groups())
+        selection._take_minority()
+        for _ in range(_MAX_VIEWPOINTS - len(selection.chosen)):
+            selection._take_most_liked(brevity, min(least, _ENOUGH_SUPPORT))
+        return selection
+
+    def _take_most_liked(self, brevity: float, least_support: float = 0.0) -> None:
+        """Take the passage that adds most of the liked meaning and wording."""
+        nearest_V = self._similarity_PV[self.chosen].max(axis=0, initial=RELATED)
+        support_P = (self._similarity_PV >= nearest_V) @ self._meaning.weight_V
+        open_O = np.flatnonzero(self._open_P & (support_P >= least_support))
+        meant_O = np.maximum(self._cover_PV[open_O] - self._covered_V, 0) @ self._meaning.weight_V
+        worded_O = np.array([self._wording.gain(self._terms[index]) for index in open_O])
+        gain_O = (meant_O + _WORDING_WEIGHT * worded_O) * (self._appeal_P * self._standing_P)[
+            open_O
+        ]
+        if len(open_O):
+            best = (gain_O / self._cost_P[open_O] ** brevity).argmax()
+            self.worth += gain_O[best]
+            self._take(int(open_O[best]))
+
+    def _take_minority(self) -> None:
+        if not (self.chosen and self._meaning.likes_V.any()):
+            return
+        share_V, leading_V = self._meaning.share_V, self._similarity_PV[self.chosen[0]]
+        voices = len(share_V)
+        few_likes_V = share_V < _FEW_LIKES / voices
+        near_PV = (self._similarity_PV >= RELATED) & (self._similarity_PV > leading_V)
+        # A large group may hold a few liked comments, on its subject but of the other side.
+        near_share_P = near_PV.mean(axis=1)
+        is_large_P = (near_share_P >= LARGE_MINORITY) & (near_PV @ share_V < near_share_P / 2)
+        sharing_PV = near_PV & (few_likes_V | ~is_large_P[:, None])
+        counts_P, shares_P = sharing_PV.sum(axis=1), sharing_PV @ share_V
+        eligible_P = self._open_P & few_likes_V[self._own_P]
+        for index in np.argsort(-counts_P * self._appeal_P, kind="stable").tolist():
+            if eligible_P[index] and is_minority(counts_P[index], voices, shares_P[index]):
+                self._take(index)
+                members = {int(self._own_P[index]), *np.flatnonzero(sharing_PV[index]).tolist()}
+                self._minority = index, sorted(members)
+                self._open_P &= ~sharing_PV[index][self._own_P]
+                return
+
+    def groups(self) -> list[list[int]]:
+        """The minority keeps its voices, so that the views taken later cannot split it."""
+        apart, members = self._minority
+        others = [index for index in self.chosen if index != apart]
+        owners = self._own_P[others].tolist()
+        found = iter(self._meaning.groups(self._passage_PD[others], owners) if others else [])
+        groups = []
+        for index in self.chosen:
+            own = int(self._own_P[index])
+            if index == apart:
+                groups.append([own, *(v for v in members if v != own and v not in owners)])
+            else:
+                groups.append([v for v in next(found) if v == own or v not in members])
+        return groups
+
+    def _take(self, index: int) -> None:
+        self.chosen = [*self.chosen, index]
+        self._words -= self._cost_P[index]
+        self._covered_V = np.maximum(self._covered_V, self._cover_PV[index])
+        self._wording.add(self._terms[index])
+        self._open_P = self._open_P & (
+            (self._own_P != self._own_P[index])
+            & (self._passage_PD @ self._passage_PD[index] < _REDUNDANT)
+            & (self._cost_P <= self._words)
+        )

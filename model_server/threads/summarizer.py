@@ -1,60 +1,91 @@
-"""Summarize a thread by its viewpoints."""
+"""From a thread to its reply: by a network if the comments support it, or else by quotations."""
 
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from model_server.sentences import guess_language
-from model_server.threads.cleaning import GAP, own_paragraphs
-from model_server.threads.composition import FRAME_WORDS, compose, weigh
+from model_server.design import EMBEDDER
+from model_server.manifest import read_manifest
+from model_server.threads import baselines
+from model_server.threads.composition import worded
 from model_server.threads.embedding import Embedder
-from model_server.threads.passages import find_passages, gather_voices
-from model_server.threads.selection import select
+from model_server.threads.meaning import Meaning
+from model_server.threads.viewpoints import abstractive, extractive
+from model_server.threads.voices import Voice, read_voices
 from schemas.inference import ThreadReply, ThreadRequest
 
-_MAX_COMMENTS_READ = 3_000
-_MAX_COMMENTS_QUOTED_FROM = 300
-_MAX_PASSAGE_WORDS = 42
+if TYPE_CHECKING:
+    from model_server.threads.drafting import Drafter
+
+
+class Summarized(NamedTuple):
+    reply: ThreadReply
+    unchecked: str | None = None
+    """What a network wrote, before the grounding check. It is for scoring only."""
 
 
 class Summarizer:
     def __init__(self, folder: Path) -> None:
-        self._embedder = Embedder(folder)
+        self._folder = folder
+        self._manifest = manifest = read_manifest(folder)
+        self._method = manifest.design.method
+        if manifest.base_model:
+            self._embedder = Embedder(
+                EMBEDDER if self._method == "network" else manifest.base_model
+            )
+        if self._method == "network" and manifest.design.discussion.is_default:
+            _ = self._drafter  # Loaded now, a damaged model is refused at the start.
 
-    def summarize(self, requests: list[ThreadRequest]) -> list[ThreadReply]:
-        return [self._summarize(request) for request in requests]
+    def summarize(self, request: ThreadRequest) -> ThreadReply:
+        return self.summarize_with_draft(request).reply
 
-    def _summarize(self, request: ThreadRequest) -> ThreadReply:
-        ranked = sorted(request.comments, key=lambda comment: (-comment.likes, comment.id))
-        cleaned = [(c, own_paragraphs(c.text)) for c in ranked[:_MAX_COMMENTS_READ]]
-        language = guess_language(" ".join(text for _, texts in cleaned for text in texts))
-        voices = gather_voices(cleaned, language)
-        passages = find_passages(
-            voices,
-            f"{request.title or ''} {request.description or ''}",
-            language,
-            searched=_MAX_COMMENTS_QUOTED_FROM,
-            max_words=min(_MAX_PASSAGE_WORDS, request.max_words),
-        )
-        if not passages:
-            return ThreadReply(status="skipped", reason="no comment has a sentence to quote")
+    def summarize_with_draft(self, request: ThreadRequest) -> Summarized:
+        voices, language = read_voices(request.comments)
+        if not voices:
+            reason = "no comment has a sentence to quote"
+            return Summarized(ThreadReply(status="skipped", reason=reason))
+        if self._method not in ("network", "viewpoints"):
+            return Summarized(self._baseline(request, voices, language))
 
-        texts = [s.text.replace(GAP, "").strip() for voice in voices for s in voice.sentences]
-        ends = np.cumsum([len(voice.sentences) for voice in voices])
-        vectors = np.split(self._embedder.embed(texts, language), ends[:-1])
-        headline = self._embedder.embed([request.title], language)[0] if request.title else None
-        frame = FRAME_WORDS if request.max_words >= _MAX_PASSAGE_WORDS + FRAME_WORDS else 0
-        groups = select(voices, vectors, headline, passages, words=request.max_words, frame=frame)
-        viewpoints = weigh(
-            [
-                (passage.text, [comment.id for voice in group for comment in voice.comments])
-                for passage, group in groups
-            ],
-            {comment.id: comment.likes for comment in request.comments},
-        )
-        return ThreadReply(
-            summary=compose(viewpoints, language, request.max_words),
-            method="extractive",
-            viewpoints=viewpoints,
-            language=language,
-        )
+        meaning = Meaning(voices, request.title, language, self._embedder)
+        reply, unchecked, why_not = None, None, None
+        if self._wants_network(request) and not (why_not := self._cannot_write(language)):
+            draft = self._drafter.draft(request, voices, language)
+            unchecked = " ".join([draft.title, *draft.comments]).strip()
+            reply = abstractive(request, meaning, draft.comments)
+            why_not = "no comment supports what the network wrote"
+        if reply is None:
+            reply = extractive(request, meaning)
+            if why_not and reply.status == "ok":
+                reply = reply.model_copy(update={"reason": f"extractive: {why_not}"})
+        likes = {comment.id: comment.likes for comment in request.comments}
+        return Summarized(worded(reply, likes, request.max_words), unchecked)
+
+    def _wants_network(self, request: ThreadRequest) -> bool:
+        if request.method:
+            return request.method == "abstractive"
+        return self._method == "network" and self._manifest.design.discussion.is_default
+
+    def _cannot_write(self, language: str) -> str | None:
+        languages = self._manifest.design.discussion.languages
+        if self._method != "network":
+            return "this model has no network"
+        if languages is not None and language not in languages:
+            return f"the network writes only {', '.join(languages)}"
+        return None
+
+    @cached_property
+    def _drafter(self) -> "Drafter":
+        """Loaded on first use, so that the viewpoints are served without torch."""
+        from model_server.threads.drafting import Drafter
+
+        return Drafter(self._folder, self._manifest)
+
+    def _baseline(self, request: ThreadRequest, voices: list[Voice], language: str) -> ThreadReply:
+        if self._method == "centroid":
+            meaning = Meaning(voices, None, language, self._embedder)
+            summary = baselines.centroid(meaning, request.max_words)
+        else:
+            choose = baselines.lead if self._method == "lead" else baselines.most_liked
+            summary = choose(voices, request.max_words)
+        return ThreadReply(summary=summary, method="extractive", language=language)

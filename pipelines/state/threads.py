@@ -4,14 +4,14 @@ import json
 import sqlite3
 
 from pipelines.fold import ARTICLE, Fact, Facts, Slot, Stamp, is_deletion, outranks, thread_of
-from pipelines.summarizing import Memo, SummaryJob, due_time
+from pipelines.summarizing import Memo, Policy, SummaryJob, due_time
 from schemas.rows import RejectRow, SummaryRow
 
 
 class ThreadStore:
-    def __init__(self, db: sqlite3.Connection, *, max_words: int, interval: float) -> None:
+    def __init__(self, db: sqlite3.Connection, policy: Policy, *, interval: float) -> None:
         self._db = db
-        self._max_words = max_words
+        self._policy = policy
         self._interval = interval
 
     def absorb(
@@ -19,7 +19,7 @@ class ThreadStore:
     ) -> SummaryRow | None:
         """Merge new facts in. If any holds, or with `recheck`, the thread becomes due.
 
-        Deleted or edited text does not wait for that: a row without it is returned at once.
+        Deleted, edited or excluded text does not wait: a row without it is returned at once.
         """
         if is_deletion(self._fact(thread_id, ARTICLE)):
             return None
@@ -37,22 +37,21 @@ class ThreadStore:
                 )
                 changed = True
                 edited = slot.kind == "text" and old is not None and old.value != fact.value
-                retracted |= edited or is_deletion(fact)
-        if not changed:
-            return None
+                retracted |= edited or is_deletion(fact) or slot.kind == "excluded"
+        return self._make_due(thread_id, now, retracted=retracted) if changed else None
 
-        self._db.execute("INSERT OR IGNORE INTO threads (id) VALUES (?)", (thread_id,))
-        query = "SELECT summarized_at, memo FROM threads WHERE id = ?"
-        summarized_at, memo = self._db.execute(query, (thread_id,)).fetchone()
-        self._db.execute(
-            "UPDATE threads SET due_at = coalesce(due_at, ?) WHERE id = ?",
-            (due_time(now, summarized_at, self._interval), thread_id),
-        )
-        if retracted and memo:
-            job = self._job(thread_id, memo)
-            if retraction := job.retraction():
-                return self._remember(job, retraction)
-        return None
+    def enforce_word_list(self, now: float) -> list[SummaryRow | None]:
+        """Retract what current rows show of blocked comments. The list may be newer than they."""
+        blocked = self._policy.blocked
+        rows = self._db.execute("SELECT id, memo FROM threads WHERE memo IS NOT NULL")
+        offending = []
+        for thread_id, stored in rows:
+            memo = Memo.model_validate_json(stored)
+            quoted = (self._fact(thread_id, Slot("text", key)) for key in memo.quoted)
+            texts = [memo.row.summary or "", *(fact.value[0] for fact in quoted if fact)]
+            if any(map(blocked.occurs_in, texts)):
+                offending.append(thread_id)
+        return [self._make_due(thread_id, now, retracted=True) for thread_id in offending]
 
     def waiting(self) -> int:
         query = "SELECT count(*) FROM threads WHERE due_at IS NOT NULL"
@@ -72,6 +71,20 @@ class ThreadStore:
         )
         return result if isinstance(result, RejectRow) else self._remember(job, result)
 
+    def _make_due(self, thread_id: str, now: float, *, retracted: bool) -> SummaryRow | None:
+        self._db.execute("INSERT OR IGNORE INTO threads (id) VALUES (?)", (thread_id,))
+        query = "SELECT summarized_at, memo FROM threads WHERE id = ?"
+        summarized_at, memo = self._db.execute(query, (thread_id,)).fetchone()
+        self._db.execute(
+            "UPDATE threads SET due_at = coalesce(due_at, ?) WHERE id = ?",
+            (due_time(now, summarized_at, self._interval), thread_id),
+        )
+        if retracted and memo:
+            job = self._job(thread_id, memo)
+            if retraction := job.retraction():
+                return self._remember(job, retraction)
+        return None
+
     def _remember(self, job: SummaryJob, memo: Memo) -> SummaryRow | None:
         if job.memo and job.memo.row.content() == memo.row.content():
             return None
@@ -86,7 +99,7 @@ class ThreadStore:
             Slot(*slot): _decode(fact) for *slot, fact in self._db.execute(query, (thread_id,))
         }
         remembered = Memo.model_validate_json(memo) if memo else None
-        return SummaryJob(thread_id, thread_of(facts), remembered, self._max_words)
+        return SummaryJob(thread_id, thread_of(facts), remembered, self._policy)
 
     def _fact(self, thread_id: str, slot: Slot) -> Fact | None:
         row = self._db.execute(

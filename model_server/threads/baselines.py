@@ -1,0 +1,37 @@
+"""The plain extractive summaries that a model has to beat. They have no viewpoints."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from model_server.sentences import first_words
+from model_server.threads.cleaning import GAP
+from model_server.threads.embedding import direction
+from model_server.threads.meaning import Meaning
+from model_server.threads.voices import Voice
+
+_REDUNDANT = 0.95
+
+
+def most_liked(voices: list[Voice], max_words: int) -> str:
+    return _joined((voice.text for voice in voices), max_words)
+
+
+def lead(voices: list[Voice], max_words: int) -> str:
+    return _joined((voice.text for voice in sorted(voices, key=Voice.posted)), max_words)
+
+
+def centroid(meaning: Meaning, max_words: int) -> str:
+    """After Rossiello and others (2017): the sentences nearest the mean of all, without repeats."""
+    texts = [sentence.text for voice in meaning.voices for sentence in voice.sentences]
+    vectors_SD = np.concatenate(meaning.sentence_vectors)
+    vectors_SD /= np.linalg.norm(vectors_SD, axis=1, keepdims=True)
+    chosen: list[int] = []
+    for index in np.argsort(-vectors_SD @ direction(vectors_SD))[:max_words].tolist():
+        if (vectors_SD[chosen] @ vectors_SD[index] < _REDUNDANT).all():
+            chosen.append(index)
+    return _joined((texts[index] for index in chosen), max_words)
+
+
+def _joined(texts: Iterable[str], max_words: int) -> str:
+    return first_words(" ".join(texts).replace(GAP, ""), max_words)

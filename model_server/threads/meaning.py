@@ -1,0 +1,50 @@
+"""How the voices of a thread relate to each other and to any passage of theirs.
+
+Shapes: P passages, V voices, D embedding dimensions.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from model_server.threads.cleaning import GAP
+from model_server.threads.embedding import Embedder, Vectors, direction
+from model_server.threads.voices import Voice
+
+_LIKES_WEIGHT = 0.8  # The rest is shared equally, so that a view counts for its numbers too.
+
+RELATED = 0.5
+"""The cosine similarity from which a passage stands for a comment."""
+
+
+class Meaning:
+    def __init__(
+        self, voices: list[Voice], title: str | None, language: str, embedder: Embedder
+    ) -> None:
+        self.voices, self.language = voices, language
+        self._embedder = embedder
+        texts = [s.text.replace(GAP, "").strip() for voice in voices for s in voice.sentences]
+        ends = np.cumsum([len(voice.sentences) for voice in voices])
+        self.sentence_vectors = np.split(embedder.embed(texts, language), ends[:-1])
+        self.voice_VD = np.stack([direction(vectors) for vectors in self.sentence_vectors])
+        self.topic_D = direction(self.voice_VD)
+        if title:
+            self.topic_D = direction(np.stack([self.topic_D, *self.directions([title])]))
+        self.likes_V = np.array([voice.likes for voice in voices], dtype=np.float64)
+        self.share_V = self.likes_V / max(1, self.likes_V.sum())
+        self.weight_V = _LIKES_WEIGHT * self.share_V + (1 - _LIKES_WEIGHT) / len(voices)
+
+    def directions(self, texts: list[str]) -> Vectors:
+        vectors = self._embedder.embed(texts, self.language)
+        unit: Vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return unit
+
+    def groups(self, passage_PD: Vectors, owners: Sequence[int]) -> list[list[int]]:
+        """For each passage its own voice, then the related voices that are nearest to it."""
+        groups = [[owner] for owner in owners]
+        similarity_VP = self.voice_VD @ passage_PD.T
+        nearest_V = similarity_VP.argmax(axis=1)
+        for voice in np.flatnonzero(similarity_VP.max(axis=1) >= RELATED).tolist():
+            if voice not in owners:
+                groups[nearest_V[voice]].append(voice)
+        return groups
