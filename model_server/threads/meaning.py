@@ -11,7 +11,7 @@ from model_server.threads.cleaning import GAP
 from model_server.threads.embedding import Embedder, Vectors, direction
 from model_server.threads.voices import Voice
 
-_LIKES_WEIGHT = 0.8  # The rest is shared equally, so that a view counts for its numbers too.
+_LIKES_WEIGHT = 0.9  # The rest is shared equally, so that a view counts for its numbers too.
 
 RELATED = 0.5
 """The cosine similarity from which a passage stands for a comment."""

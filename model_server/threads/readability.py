@@ -39,7 +39,8 @@ _CUES = {
             sounds that thats those these here this it its like not even just too especially
             i_(?:dis)?agree me_too for_(?:example|instance|one) on_the_other after_all at_least
             in_(?:fact|addition|other_words|that|this|summary|short|the_(?:last|first)) of_course
-            as_a_result as_for now(?=,) worse better(?=_yet) to_(?:be_fair|add) at_the_same_time"""
+            as_a_result as_for now(?=,) worse better(?=_yet) to_(?:be_fair|add) at_the_same_time
+            at_that_point"""
         ),
         stands_alone=re.compile(
             r"it(?:'s| is| was| seems) .{2,60} (?:to|that|how|when) |it's time"

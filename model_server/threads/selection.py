@@ -21,11 +21,13 @@ _MIN_SUPPORT = 0.08  # The weight that a later view must bring, as a share of th
 _ENOUGH_SUPPORT = 0.03  # This share of all the weight always does.
 _FEW_LIKES = 0.5  # Of the average comment's.
 _VOTED_DOWN = 0.3
-_WORDING_WEIGHT = 3.0  # Against meaning.
+_WORDING_WEIGHT = 10.0  # Against meaning.
 _BREVITIES = (0.0, 0.5, 1.0)  # A greedy choice divides gain by length to a power. Each is tried.
-_READABILITY_POWER = 0.75
-_TOPIC_POWER = 1.0
-_OWN_LIKES_POWER = 0.4
+
+# How much each counts in a passage's appeal.
+_READABILITY_POWER = 0.45
+_TOPIC_POWER = 0.2
+_OWN_LIKES_POWER = 0.1
 
 # Cosine similarities.
 _UNRELATED = 0.3
@@ -123,7 +125,7 @@ class _Selection:
         sharing_PV = near_PV & (few_likes_V | ~is_large_P[:, None])
         counts_P, shares_P = sharing_PV.sum(axis=1), sharing_PV @ share_V
         eligible_P = self._open_P & few_likes_V[self._own_P]
-        for index in np.argsort(-counts_P * self._appeal_P, kind="stable").tolist():
+        for index in np.argsort(-counts_P * self._appeal_P**2, kind="stable").tolist():
             if eligible_P[index] and is_minority(counts_P[index], voices, shares_P[index]):
                 self._take(index)
                 members = {int(self._own_P[index]), *np.flatnonzero(sharing_PV[index]).tolist()}
