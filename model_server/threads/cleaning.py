@@ -28,6 +28,8 @@ _UNQUOTABLE = re.compile(
     r"|(?<!\w)(?:@|/?u/)[\w-]+"
 )
 _LEADING_MENTIONS = re.compile(r"^(?:@[\w.-]+[,:]?\s+)+")
+_EMOJI = "[ \u200d\ufe0f\u2600-\u27bf\U0001f000-\U0001faff]"
+_CLOSING_EMOJI = re.compile(f"(?<!{_EMOJI}){_EMOJI}+$")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _NOTE = re.compile(r"\[(?:deleted|removed)[^\]]*\]$|(?:edit|eta|update) ?\d? ?:|posted by ", re.I)
 
@@ -44,6 +46,7 @@ def own_paragraphs(comment: str) -> list[str]:
         for opener, token in pairwise(tokens)
         if opener.type == "paragraph_open"
     ]
+    paragraphs = [_CLOSING_EMOJI.sub("", paragraph) for paragraph in paragraphs]
     if len(comment) > _MAX_CHARS and paragraphs:
         paragraphs[-1] += GAP
     return [paragraph for paragraph in paragraphs if paragraph and not _NOTE.match(paragraph)]

@@ -159,7 +159,8 @@ def readability(passage: str, language: str, *, opens_comment: bool, is_reply: b
         (0.75, not opens_comment),
         (0.7, is_reply),
     )
-    score = min(1.0, count_words(text) / cues.ideal_words) ** 1.5
+    full = cues.ideal_words * (0.6 if on_article else 1)
+    score = min(1.0, count_words(text) / full) ** 1.5
     for penalty, found in signs:
         if found:
             score *= penalty
