@@ -1,4 +1,4 @@
-"""Tiny untrained base models, a few issues, and each recipe cut down to fit them."""
+"""Tiny untrained base models, a few issues and comments, and each recipe cut down to fit them."""
 
 from dataclasses import replace
 
@@ -18,11 +18,20 @@ from transformers import (
 
 from tests.support import write_lines
 from training.recipe import with_architecture
+from training.threads.recipes import RECIPES as THREAD_RECIPES
 from training.titles.recipes import RECIPES
 
 PARTS = ["sidebar", "editor", "toolbar", "preview", "exporter", "calendar"]
 FAULTS = ["freezes", "crashes", "flickers", "vanishes"]
 NETWORKS = [name for name, recipe in RECIPES.items() if recipe.schedule and name != "ranker"]
+
+HEADLINE = "Council plans a bus lane"
+VIEWS = [
+    "Buses will finally run on time.",
+    "Small shops must lose their customers.",
+    "Cleaner air helps every child here.",
+    "Nobody asked us about this plan.",
+]
 
 
 def issue_about(part, fault):
@@ -53,7 +62,7 @@ def tiny_recipe(tmp_path_factory):
         make(bases[kind])
 
     def tiny(name, **schedule):
-        recipe = RECIPES[name]
+        recipe = (THREAD_RECIPES | RECIPES)[name]
         base = next((str(path) for kind, path in bases.items() if kind in recipe.base_model), "")
         if recipe.schedule:
             rate = 1e-2 if name.startswith("bart") else 5e-3
@@ -98,7 +107,9 @@ def _roberta(folder):
 
 def _bert(folder):
     pieces = BertWordPieceTokenizer()
-    pieces.train_from_iterator(_TEXTS, show_progress=False)
+    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[unused10]"]
+    texts = _TEXTS + 2 * [HEADLINE, *VIEWS]
+    pieces.train_from_iterator(texts, special_tokens=special, show_progress=False)
     pieces.save_model(str(folder))
     BertTokenizer.from_pretrained(folder).save_pretrained(folder)
     BertModel(BertConfig(vocab_size=pieces.get_vocab_size(), **_ENCODER)).save_pretrained(folder)

@@ -23,8 +23,10 @@ _QUOTED_LINE = re.compile(r"^[ \t]*>.*$", re.M)
 _UNPUNCTUATED_BREAK = re.compile(r"(?<=\w) {0,9}\n(?= *[A-Z])")  # Joined, it would run on.
 _UNQUOTABLE = re.compile(
     r"(?:https?://|www\.)\S+"
-    r"|(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.-]*\w"  # an e-mail address
-    r"|(?<![\w.,])\+?\(?\d(?:[ ().-]{0,2}\d){8,14}(?!\d)"  # a phone number
+    r"|(?<![\w.+-])[\w.+-]+(?:[@＠]| @ | ?[(\[]at[)\]] ?)[\w-]+(?:\.| ?[(\[]?dot[)\]]? ?)[\w.-]*\w"
+    r"|(?<![\w.+-])[\w.+-]+ at [\w-]+ dot \w+"  # Those two are e-mail addresses.
+    r"|(?<![\d,])(?<!\d\.)\+?\(?\d(?:[ ()./–-]{0,3}\d){8,14}(?!\d)"  # a phone number
+    r"|(?<![\d,])(?!(?:1\d|20)\d\d[ .-](?:1\d|20))\d{3,4}[ .-]\d{4}(?!\d)"  # a local one, not years
     r"|(?<!\w)(?:@|/?u/)[\w-]+"
 )
 _LEADING_MENTIONS = re.compile(r"^(?:@[\w.-]+[,:]?\s+)+")

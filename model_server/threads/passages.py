@@ -29,9 +29,18 @@ def find_passages(
     """Each quotable run of whole sentences in the most liked voices, and in some of the others.
 
     A sentence that also stands in the article or in another comment may be an unmarked quotation.
-    Which side is the original is not known, so it is quoted from neither.
+    Which side is the original is not known, so it is quoted from neither, unless the thread has
+    nothing else to quote.
     """
-    own_letters = [_letters(voice.text) for voice in voices]
+    return _passages(voices, article, language, max_words, among_voices=True) or _passages(
+        voices, article, language, max_words, among_voices=False
+    )
+
+
+def _passages(
+    voices: list[Voice], article: str, language: str, max_words: int, *, among_voices: bool
+) -> list[Passage]:
+    own_letters = [_letters(voice.text) if among_voices else "" for voice in voices]
     everything = "\n".join([_letters(article), *own_letters])
     places = range(len(voices))
     others = places[_MOST_LIKED_SEARCHED:]

@@ -19,6 +19,7 @@ _MAX_VIEWPOINTS = 5
 _READABLE = 0.25
 _MIN_SUPPORT = 0.08  # The weight that a later view must bring, as a share of the first one's.
 _ENOUGH_SUPPORT = 0.03  # This share of all the weight always does.
+_COMMON = 0.15  # And so does this share of the voices.
 _FEW_LIKES = 0.5  # Of the average comment's.
 _VOTED_DOWN = 0.3
 _WORDING_WEIGHT = 10.0  # Against meaning.
@@ -100,8 +101,10 @@ class _Selection:
     def _take_most_liked(self, brevity: float, least_support: float = 0.0) -> None:
         """Take the passage that adds most of the liked meaning and wording."""
         nearest_V = self._similarity_PV[self.chosen].max(axis=0, initial=RELATED)
-        support_P = (self._similarity_PV >= nearest_V) @ self._meaning.weight_V
-        open_O = np.flatnonzero(self._open_P & (support_P >= least_support))
+        near_PV = self._similarity_PV >= nearest_V
+        is_common_P = near_PV.sum(axis=1) >= max(2, _COMMON * len(nearest_V))
+        is_liked_P = near_PV @ self._meaning.weight_V >= least_support
+        open_O = np.flatnonzero(self._open_P & (is_liked_P | is_common_P))
         meant_O = np.maximum(self._cover_PV[open_O] - self._covered_V, 0) @ self._meaning.weight_V
         worded_O = np.array([self._wording.gain(self._terms[index]) for index in open_O])
         gain_O = (meant_O + _WORDING_WEIGHT * worded_O) * (self._appeal_P * self._standing_P)[

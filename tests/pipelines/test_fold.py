@@ -45,6 +45,16 @@ def test_an_edit_without_likes_keeps_them():
     assert edited == [("c", "New", 4)]
 
 
+def test_an_exclusion_outlasts_an_edit_until_it_is_lifted_and_wins_a_tie():
+    def quotable(*flags):
+        events = [Comment("t", "c", f"Edit {at}", at=at, quotable=flag) for at, flag in flags]
+        return thread_of(folded(events)).comments[0].quotable
+
+    assert not quotable((1, False), (2, None))
+    assert quotable((2, True), (1, False))
+    assert not quotable((1, False), (1, True))
+
+
 def test_a_delete_is_final():
     assert comments(Delete("t", "c", at=1), Comment("t", "c", "Back again", at=9)) == []
     thread = thread_of(folded([Delete("t", at=1), Article("t", "A", at=9), Comment("t", "c", "x")]))

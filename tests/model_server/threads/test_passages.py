@@ -1,17 +1,16 @@
 import pytest
 
-from model_server.threads.cleaning import own_paragraphs
-from model_server.threads.passages import find_passages, gather_voices
+from model_server.threads.passages import find_passages
 from model_server.threads.readability import readability
+from model_server.threads.voices import read_voices
 from schemas.inference import ThreadComment
 
 OWN = "The plan costs far too much."
 
 
 def passages(*texts, article=""):
-    comments = [(ThreadComment(id=str(n), text=t), own_paragraphs(t)) for n, t in enumerate(texts)]
-    voices = gather_voices(comments, "en")
-    return [p.text for p in find_passages(voices, article, "en", searched=99, max_words=40)]
+    voices, _ = read_voices([ThreadComment(id=str(n), text=text) for n, text in enumerate(texts)])
+    return [p.text for p in find_passages(voices, article, "en", max_words=40)]
 
 
 @pytest.mark.parametrize(
@@ -30,6 +29,13 @@ def passages(*texts, article=""):
         f"{OWN} Read more at https://example.com today.",
         f"{OWN} Write to me at reader@example.com today.",
         f"{OWN} Call me on +44 20 7946 0000 today.",
+        f"{OWN} Write to reader [at] example [dot] com today.",
+        f"{OWN} Write to reader at example dot com today.",
+        f"{OWN} Ring 555-0100 in the evening.",
+        f"{OWN} Ring tel.020/7946/0000 in the evening.",
+        f"{OWN} Ring (202) 555 – 0100 in the evening.",
+        f"{OWN} What a fucking waste of our money.",
+        f"{OWN} 😡😡",
         f"{OWN} And the other thing that I wanted to...",
         f"{OWN} <script>alert('This is a whole sentence.')</script>",
     ],
@@ -50,6 +56,7 @@ def test_an_unmarked_quotation_of_a_comment_or_the_article_is_not_quoted():
         "Ask Sen. Doe about the cost.",
         "I bought it on shop.example last week.",
         "Yahoo! is gone now.",
+        "Fares rose in 2019-2020 by £1,250,000 in all.",
     ],
 )
 def test_a_doubtful_boundary_does_not_cut_a_sentence(sentence):
@@ -57,7 +64,15 @@ def test_a_doubtful_boundary_does_not_cut_a_sentence(sentence):
 
 
 def test_copies_of_a_comment_are_one_voice():
-    assert passages(OWN, OWN.upper(), OWN) == [OWN]
+    texts = [OWN, OWN.upper(), f"{OWN} 7", f"{OWN} https://example.com/a", f"{OWN} Really."]
+    comments = [ThreadComment(id=str(n), text=text, likes=9 - n) for n, text in enumerate(texts)]
+    assert [voice.comment.id for voice in read_voices(comments)[0]] == ["0"]
+
+
+def test_a_passage_crosses_a_paragraph_break_only_where_nothing_was_taken_out():
+    second = "Fares will have to rise."
+    assert f"{OWN} {second}" in passages(f"{OWN}\n\n{second}")
+    assert passages(f"{OWN}\n\n> It will be free.\n\n{second}") == [OWN, second]
 
 
 @pytest.mark.parametrize(
@@ -75,6 +90,6 @@ def test_copies_of_a_comment_are_one_voice():
 )
 def test_a_passage_that_needs_its_context_reads_worse(language, alone, leaning):
     def score(text):
-        return readability(text, language, opens_comment=True, is_reply=False)
+        return readability(text, language, opens_comment=True, is_reply=True)
 
     assert score(leaning) < score(alone) / 2

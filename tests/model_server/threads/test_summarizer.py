@@ -1,8 +1,11 @@
 """The shipped thread model, through the public API."""
 
+import itertools
+
 import pytest
 
 from gistline import summarize_thread
+from tests.splits import SPLITS, split_thread
 
 # In each language, two comments for the bus lane and then two about shops.
 THREADS = {
@@ -74,3 +77,87 @@ def test_a_summary_keeps_to_its_length(max_words):
 def test_a_thread_with_nothing_to_quote_is_skipped(texts):
     reply = summarize_thread(thread(texts, [1] * len(texts)))
     assert (reply["status"], reply["summary"]) == ("skipped", None)
+
+
+@pytest.mark.parametrize("subject", ["library", "wind", "uniforms"])
+def test_a_view_that_many_share_and_few_like_is_a_minority(subject):
+    reply = summarize_thread(split_thread(*SPLITS[subject]))
+    (minority,) = [viewpoint for viewpoint in reply["viewpoints"] if viewpoint["minority"]]
+    assert reply["viewpoints"][0]["comment_id"].startswith("L")
+    assert {comment_id[0] for comment_id in minority["comment_ids"]} == {"U"}
+    assert minority["comment_count"] > len(SPLITS[subject][1]) / 2
+    assert f"A minority view ({minority['comment_count']} comments)" in reply["summary"]
+
+
+def test_a_loosely_worded_opposition_is_still_heard():
+    viewpoints = summarize_thread(split_thread(*SPLITS["peaje"]))["viewpoints"]
+    assert {viewpoint["comment_id"][0] for viewpoint in viewpoints} == {"L", "U"}
+
+
+def test_unliked_comments_that_agree_with_the_liked_ones_are_no_minority():
+    against = SPLITS["wind"][1]
+    viewpoints = summarize_thread(split_thread(against[:3], against[3:]))["viewpoints"]
+    assert not any(viewpoint["minority"] for viewpoint in viewpoints)
+
+
+def test_copies_gain_no_weight_and_hide_no_minority():
+    spam = "The only real answer is to buy our solar panels, which are on sale all this week."
+    honest = split_thread(*SPLITS["wind"])
+    copies = [{"id": f"S{n}", "text": f"{spam} {n}", "likes": 1} for n in range(300)]
+    once, flooded = (summarize_thread(honest + copies[:count]) for count in (1, 300))
+
+    def views(reply):
+        return [(v["text"], v["comment_count"], v["minority"]) for v in reply["viewpoints"]]
+
+    assert views(flooded) == views(once)
+    assert any(viewpoint["minority"] for viewpoint in flooded["viewpoints"])
+
+
+@pytest.mark.parametrize("likes", [[0, 0, 0, 0], [-3, -9, -1, -2]])
+def test_without_likes_the_support_is_counted_in_comments(likes):
+    reply = summarize_thread(thread(THREADS["en"], likes))
+    assert reply["summary"].startswith("The most common view (2 comments)")
+    assert [(v["like_share"], v["minority"]) for v in reply["viewpoints"]] == [(0, False)] * 2
+
+
+def test_the_unliked_end_of_ten_thousand_comments_is_heard():
+    liked, unliked = SPLITS["wind"]
+    texts = [" ".join(chosen) for chosen in itertools.permutations(liked, 2)]
+    texts += [" ".join(chosen) for chosen in itertools.permutations(unliked, 2)]
+    likes = [5] * 20 + [0] * 56
+    repeated = [n % 20 for n in range(4_000)] + [20 + n % 56 for n in range(6_000)]
+    reply = summarize_thread(thread([texts[n] for n in repeated], [likes[n] for n in repeated]))
+    assert any(sentence in reply["summary"] for sentence in liked)
+    assert any(sentence in reply["summary"] for sentence in unliked)
+
+
+def test_a_flag_or_a_word_list_keeps_a_comment_out():
+    comments = thread(THREADS["en"], [70, 10, 15, 5])
+    flagged = [comments[0] | {"quotable": False}, *comments[1:]]
+    for reply in (summarize_thread(flagged), summarize_thread(comments, blocked_words=["FINALLY"])):
+        assert "finally" not in reply["summary"]
+        assert [v["comment_ids"] for v in reply["viewpoints"]] == [["2", "3"], ["1"]]
+
+
+def test_the_summary_closes_with_subjects_that_the_quotations_leave_out():
+    comments = [
+        comment
+        | {"id": subject + comment["id"], "likes": comment["likes"] * (subject == "library")}
+        for subject in ("library", "wind")
+        for comment in split_thread(*SPLITS[subject])
+    ]
+    reply = summarize_thread(comments, max_words=40)
+    assert "the wind farm" in reply["topics"]
+    assert "the library" not in reply["topics"]
+
+
+def test_the_shipped_network_writes_english_and_leaves_other_languages_to_quotations():
+    english, spanish = (
+        summarize_thread(thread(THREADS[code], [5, 15, 10, 70]), method="abstractive")
+        for code in ("en", "es")
+    )
+    assert english["method"] == "abstractive"
+    assert english["viewpoints"][0]["comment_id"] == "3"
+    assert "lose customers" in english["summary"]
+    assert spanish["method"] == "extractive"
+    assert spanish["reason"] == "extractive: the network writes only en"
