@@ -18,7 +18,7 @@ _OPENING_LINES = 3
 _READY_MADE_SENTENCES = 6
 _MARKS = " .,;:。，；：、"
 # Where a text may be cut, the best kind of place first: after a clause, before a phrase, after a
-# word, after a character of a script that has no spaces.
+# word, before a bracket, after a character of a script that has no spaces.
 _CUTS = [
     re.compile(
         r"(?<=[,;:.] )|(?<=[，；：。])|(?<=[\u4e00-\u9fff],)"
@@ -26,6 +26,7 @@ _CUTS = [
     ),
     re.compile(r"(?= (?:and|or|when|while|if|after|that|in|on|at|for|from|with|by)\b)|(?<=、)"),
     re.compile(r"(?= )"),
+    re.compile(r"(?=[(\[{])"),
     re.compile(r"(?<=[^\x00-\u0dff])"),
 ]
 _CLAUSE_END = re.compile(r"(?<=[，；])")
@@ -36,6 +37,11 @@ _TROUBLE = re.compile(
     r"|ошибк|\bне |\b(?:no|não|pas) |\berr[oe]|\bfal[lh]",
     re.I,
 )
+_NARRATES = re.compile(
+    r"\b(?:i|we|my|our|me|you|following|below|above|attached|here|this|these|tested|tried|please"
+    r"|thanks?|reproduc\w+)\b|^(?:it|that|they|but|and|so|also|however|then)\b",
+    re.I,
+)
 _POINTS_ELSEWHERE = re.compile(r"如下|如上|同上|以下|如[题題图圖]|下[图圖]|다음과 같")
 
 
@@ -43,7 +49,8 @@ def reporters_language(body: PreparedBody) -> str:
     """Chinese, Japanese or Korean among the first lines outweighs pasted English, however long."""
     if (language := guess_language(" ".join(body.prose))) != "en":
         return language
-    lines = [line for line in body.prose if count_words(line) >= _TELLING_WORDS]
+    # A line in quotation marks is sample data.
+    lines = [line for line in body.prose if count_words(line) >= _TELLING_WORDS and line[0] != '"']
     opening = map(guess_language, lines[:_OPENING_LINES])
     return next((code for code in opening if code in DENSE_SCRIPTS), "en")
 
@@ -61,10 +68,12 @@ def extract_title(body: PreparedBody, language: str, hint: str = "") -> str:
 
 
 def ready_made_titles(body: PreparedBody) -> list[str]:
-    """The first English sentences, and the error, that have a title's length as they stand."""
+    """The first English sentences, and the error, that can be a title as they stand."""
     texts = [*_telling_sentences(body, "en")[:_READY_MADE_SENTENCES], body.error or ""]
     return [
-        text.rstrip(_MARKS) for text in texts if count_words(text) >= _TELLING_WORDS and _fits(text)
+        text.rstrip(_MARKS)
+        for text in texts
+        if count_words(text) >= _TELLING_WORDS and _fits(text) and not _NARRATES.search(text)
     ]
 
 
@@ -86,6 +95,7 @@ def _passages(sentences: list[str]) -> Iterator[tuple[float, str]]:
             merit = (
                 1.5 * bool(_TROUBLE.search(title))
                 - 1.5 * bool(_POINTS_ELSEWHERE.search(title))
+                - 3 * (not _is_sound(title))
                 + min(count_words(title), _FULL_WORDS) / 4
                 - place
                 - skipped / 3

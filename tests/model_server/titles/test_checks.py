@@ -98,6 +98,15 @@ def test_a_short_sentence_of_the_body_wins_if_it_has_the_salient_words():
     assert ranked[0].title == "The door to the cellar never opens"
 
 
+def test_a_sentence_that_narrates_or_points_elsewhere_is_no_ready_made_title():
+    body = prepare_body("I use the cellar daily. The following code fails there.")
+    assert ready_made_titles(body) == []
+
+
+def test_a_dump_is_cut_before_its_bracket():
+    assert shorten_to_title("Bad parent: ui.Pane[" + "x=1," * 40 + "]") == "Bad parent: ui.Pane"
+
+
 def test_broken_invented_and_near_identical_candidates_are_passed_over():
     titles = [
         "KeyError in parse_config",
