@@ -10,12 +10,12 @@ from torch import Tensor
 from model_server.hub import fetch_base_model
 from model_server.manifest import FILE_NAME, Manifest, read_manifest
 from model_server.networks.assembly import assemble, check_base
+from model_server.networks.int8 import quantize_frozen_layers
 from model_server.networks.seq2seq import Seq2Seq
 from model_server.networks.weights import load_weights, save_weights
 from model_server.vocabulary import Vocabulary
 from schemas.errors import GistlineError, UsageError
 from training.batches import E
-from training.int8 import quantize_frozen_layers
 from training.loop import fit
 from training.run import Run
 

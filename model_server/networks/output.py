@@ -1,5 +1,7 @@
 """Output layers: from a decoder's state to the log-probability of each next token."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, pad
@@ -19,6 +21,8 @@ class VocabularyHead(nn.Module):
         self.embedding = embedding
         self.projection = nn.Identity() if pretrained else nn.Linear(width, embedding.embedding_dim)
         self.bias_V = None if pretrained else nn.Parameter(torch.zeros(embedding.num_embeddings))
+        self.product: Callable[[Tensor, Tensor | None], Tensor] | None = None
+        """A quicker way to multiply by the embeddings and add the bias."""
 
     def keys(self, memory: Memory) -> None:
         return None
@@ -27,6 +31,8 @@ class VocabularyHead(nn.Module):
         self, decoded: Decoded, tokens_RT: Tensor, wanted_RT: Tensor, memory: Memory, keys: None
     ) -> Tensor:
         states_NE = self.projection(decoded.states_RTD[wanted_RT])
+        if self.product:
+            return self.product(states_NE, self.bias_V).log_softmax(-1)
         return linear(states_NE, self.embedding.weight, self.bias_V).float().log_softmax(-1)
 
 

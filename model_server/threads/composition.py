@@ -70,7 +70,7 @@ def worded(reply: ThreadReply, likes: Mapping[str, int], max_words: int) -> Thre
     """The reply with its viewpoints weighed by `likes`, and the summary that they make."""
     quotes = [(viewpoint.text, viewpoint.comment_ids) for viewpoint in reply.viewpoints]
     viewpoints = weigh(quotes, likes, reply.distinct_comments)
-    said = [reply.restatements.get(v.comment_id) or f"“{v.text}”" for v in viewpoints]
+    said = [_said(v.text, reply.restatements.get(v.comment_id)) for v in viewpoints]
     summary = " ".join(said)
     if said and (wording := _WORDINGS.get(reply.language or "")):
         frames = _frames(viewpoints, wording)
@@ -87,6 +87,13 @@ def frame_words(language: str) -> tuple[int, int]:
         return 0, 0
     first = count_words(f"{wording.majority} {wording.likes}")
     return first, 1 + max(map(count_words, wording.several + wording.single))
+
+
+def _said(passage: str, restatement: str | None) -> str:
+    """Quotation marks are for a reader's very words, even if a network wrote them out."""
+    if restatement and restatement.rstrip(".") != passage.rstrip("."):
+        return restatement
+    return f"“{passage}”"
 
 
 def _closings(topics: Sequence[str], wording: _Wording) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from model_server.hub import fetch_base_model
 from model_server.manifest import Manifest
 from model_server.networks.assembly import assemble
+from model_server.networks.int8 import quantize_decoding
 from model_server.networks.search import beam_search
 from model_server.networks.weights import load_weights
 from model_server.threads.plain_text import plain_comment, plain_text
@@ -28,7 +29,8 @@ class Drafter:
         self._network = assemble(design.architecture, base, self._tokenizer.vocabulary).eval()
         load_weights(self._network, folder)
         if self._network.adapted is not None:
-            self._network.adapted.merge_adapter()
+            self._network.adapted.merge_and_unload()
+        quantize_decoding(self._network)
 
     def draft(self, request: ThreadRequest, voices: Sequence[Voice], language: str) -> Draft:
         """One thread at a time, so that a draft does not depend on the threads beside it."""
@@ -52,11 +54,13 @@ class Drafter:
             return Draft("", [])
         source = tokenizer.source(title, comments)
         weighted = reads_likes and design.architecture.social_attention
+        longest = design.tokenization.target_tokens
+        shortest = min(design.search.min_tokens, len(source.ids) // 2, longest)
         (found,) = beam_search(
             self._network,
             [source.ids],
-            design.search,
-            design.tokenization.target_tokens,
+            design.search.model_copy(update={"min_tokens": shortest}),
+            longest,
             weights=[source.weights] if weighted else None,
             word_starts=tokenizer.word_starts,
         )

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from model_server.sentences import split_sentences, stop_words
-from model_server.threads.readability import is_finished, is_offensive, is_quotable
+from model_server.threads.readability import is_offensive, is_quotable
 from model_server.threads.voices import Voice
 
 _MIN_WORDS = 3
@@ -59,7 +59,8 @@ def supports(original: str, written: str, language: str) -> bool:
     matched = {place for block in blocks for place in range(block.a, block.a + block.size)}
     spelled = _WORD.findall(written)
     return (
-        len(matched) >= max(_MIN_KEPT * len(ours), _MIN_COVERED * len(theirs))
+        ours[-1:] == theirs[-1:]  # Otherwise it broke off.
+        and len(matched) >= max(_MIN_KEPT * len(ours), _MIN_COVERED * len(theirs))
         and all(
             word.isalpha()
             and word in stop_words(language)
@@ -83,9 +84,6 @@ def _is_printable(statement: Statement, language: str) -> bool:
         and is_quotable(statement.written)
         and is_quotable(statement.passage)
         and not is_offensive(statement.passage, language)
-        and (
-            is_finished(statement.written, language) or not is_finished(statement.passage, language)
-        )
     )
 
 

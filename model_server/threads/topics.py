@@ -29,12 +29,12 @@ def _articles(**before: str) -> dict[str, str]:
 
 _GRAMMARS = {
     "en": _Grammar(
-        _articles(the="the a an this", _="of about for in on with from against"),
+        _articles(the="the", _="of about for in on with from against"),
         re.compile(
             r"(?:people|person|folk|guy|article|author|comment|commenter|thread|post|video|reason"
             r"|idea|issue|question|answer|time|day|month|decade|moment|lot|bit|rest|start"
-            r"|situation|matter|sense|stuff|instance|result|future|term|link|sub|reddit|amount|level|majority|line|week)s?"
-            r"|.*\w{3}(?:ly|ed|est|ous|ful)|.*['’].*|..?"
+            r"|situation|matter|sense|stuff|instance|result|future|term|link|sub|reddit|amount|level|view|majority|line|week)s?"
+            r"|.*\w{3}(?:ly|ed|est|ous|ful|ish|ian|ican|ese)|israeli|muslim|european|.*['’].*|..?"
         ),
     ),
     "es": _Grammar(

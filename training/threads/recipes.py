@@ -59,8 +59,8 @@ _BART_SOCIAL = Recipe(
     task="threads",
     design=Design(
         architecture=Architecture(social_attention=True),
-        tokenization=Tokenization(source_tokens=384, target_tokens=190),
-        search=_SEARCH,
+        tokenization=Tokenization(source_tokens=384, target_tokens=160),
+        search=_SEARCH.model_copy(update={"min_tokens": 120}),
         discussion=Discussion(comment_tokens=52, reads_likes=True, languages=("en",)),
     ),
     schedule=Schedule(

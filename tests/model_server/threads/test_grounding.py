@@ -31,6 +31,7 @@ def test_a_light_rewording_is_traced_to_its_passage():
         "The museum said that the director Alvarez does not show 40% of the facts.",
         "The museum does not show the facts.",
         FIRST.removesuffix(" the facts."),
+        SECOND.removesuffix(" story.") + ".",
         "Visitors never deserve to hear the whole story.",
         "Write to the curator at for the full list.",
         "",

@@ -1,4 +1,4 @@
-"""Run the frozen layers under a LoRA adapter in int8, which speeds up training on a CPU."""
+"""Run layers that do not learn in int8, which speeds up training and decoding on a CPU."""
 
 import platform
 from typing import Any
@@ -6,6 +6,9 @@ from typing import Any
 import torch
 from peft.tuners.lora import Linear as LoraLinear
 from torch import Tensor, nn
+
+from model_server.networks.output import VocabularyHead
+from model_server.networks.seq2seq import Seq2Seq
 
 # Without VNNI, x86 adds two byte products in 16 bits. Weights of 7 bits cannot overflow that.
 _WEIGHT_LIMIT = 63
@@ -15,10 +18,29 @@ _INPUT_ZERO = 128
 
 def quantize_frozen_layers(network: nn.Module) -> None:
     """Swap in int8 for the base weights of each adapted layer, on x86. Adapters stay in float."""
-    if platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+    if _has_kernels():
         for layer in list(network.modules()):
             if isinstance(layer, LoraLinear):
                 layer.base_layer = Int8Linear(layer.base_layer)
+
+
+def quantize_decoding(network: Seq2Seq) -> None:
+    """For serving: swap in int8 for the decoder's layers and a plain output layer, on x86.
+
+    Decoding reads all these weights for each token, so their size is what it costs.
+    """
+    if network.device.type != "cpu" or not _has_kernels():
+        return
+    for parent in list(network.decoder.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, nn.Linear):
+                setattr(parent, name, Int8Linear(layer))
+    if isinstance(network.head, VocabularyHead):
+        network.head.product = _Int8Matrix(network.head.embedding.weight.detach()).times
+
+
+def _has_kernels() -> bool:
+    return platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
 
 
 class Int8Linear(nn.Module):
