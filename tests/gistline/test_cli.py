@@ -14,7 +14,7 @@ ISSUES = SAMPLE / "issues.jsonl"
 def test_the_demo_shows_titles_and_how_likes_change_a_summary(out):
     printed = " ".join(run("demo", "--out", out).stdout.split())
     assert printed.count(" now: ") == 12
-    morning, evening = (part.split("“")[1] for part in printed.split("Leading view")[1:])
+    morning, evening = (part.split("“")[1] for part in printed.split("% of likes)")[1:])
     assert "customers" in morning
     assert "bus" in evening
     exported = run("export", "summaries", out).stdout.splitlines()
@@ -118,4 +118,4 @@ def test_a_wheel_holds_all_that_the_demo_and_the_server_need(tmp_path):
         check=True,
     )
     assert result.stdout.startswith(str(tmp_path / "site"))
-    assert "Leading view" in result.stdout
+    assert "% of likes)" in result.stdout

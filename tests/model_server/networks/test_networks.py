@@ -8,6 +8,7 @@ import torch
 
 from model_server.design import Search
 from model_server.networks.assembly import assemble
+from model_server.networks.int8 import quantize_decoding
 from model_server.networks.output import CopyHead
 from model_server.networks.parts import Decoded, Memory
 from model_server.networks.search import beam_search
@@ -62,6 +63,16 @@ def test_padding_changes_nothing(network):
     alone = [network.loss([s], [t], 0.1).item() for s, t in zip(SOURCES, targets, strict=True)]
     mean = sum(loss * count for loss, count in zip(alone, counts, strict=True)) / sum(counts)
     assert network.loss(SOURCES, targets, 0.1).item() == pytest.approx(mean, rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["bart-social", "thesis-7"])
+def test_int8_decoding_stays_close_to_float(tiny_recipe, name):
+    network = network_of(tiny_recipe(name))
+    if network.adapted:
+        network.adapted.merge_and_unload()
+    exact = log_probs(network, SOURCES, [11, 20])
+    quantize_decoding(network)
+    assert 0 < (log_probs(network, SOURCES, [11, 20]) - exact).abs().mean() < 0.05
 
 
 def plain_beam_search(network, source, search, max_tokens):

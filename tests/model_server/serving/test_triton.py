@@ -53,7 +53,7 @@ def test_the_newest_version_of_a_repository_is_served(tmp_path):
     port = free_port()
     with triton_on(port, tmp_path / "log", "--models", repository) as process:
         client = TritonClient(f"127.0.0.1:{port}", "threads", 60)
-        assert json.loads(client.answer([THREAD])[0])["model"].startswith("viewpoints@2+")
+        assert json.loads(client.answer([THREAD])[0])["model"].startswith("social-viewpoints@2+")
     assert process.returncode == 0
     assert not client.is_ready()
 
