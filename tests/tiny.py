@@ -1,10 +1,12 @@
 """Tiny untrained base models, a few issues and comments, and each recipe cut down to fit them."""
 
+import re
 from dataclasses import replace
+from string import ascii_lowercase
 
 import pytest
 import torch
-from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer
+from tokenizers import ByteLevelBPETokenizer
 from transformers import (
     BartConfig,
     BartForConditionalGeneration,
@@ -106,10 +108,10 @@ def _roberta(folder):
 
 
 def _bert(folder):
-    pieces = BertWordPieceTokenizer()
-    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[unused10]"]
-    texts = _TEXTS + 2 * [HEADLINE, *VIEWS]
-    pieces.train_from_iterator(texts, special_tokens=special, show_progress=False)
-    pieces.save_model(str(folder))
+    # Listed, since the WordPiece trainer gives another vocabulary in each run.
+    words = set(re.findall(r"\w+|\S", " ".join([*_TEXTS, HEADLINE, *VIEWS]).lower()))
+    letters = {start + letter for letter in ascii_lowercase for start in ("", "##")}
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[unused10]", *sorted(words | letters)]
+    (folder / "vocab.txt").write_text("\n".join(pieces))
     BertTokenizer.from_pretrained(folder).save_pretrained(folder)
-    BertModel(BertConfig(vocab_size=pieces.get_vocab_size(), **_ENCODER)).save_pretrained(folder)
+    BertModel(BertConfig(vocab_size=len(pieces), **_ENCODER)).save_pretrained(folder)

@@ -37,8 +37,9 @@ def threads_file(folder, likings):
 
 @pytest.fixture
 def train(tiny_recipe, tmp_path):
-    def train(name, likings=(2,) * 36, epochs=1, out=None, **discussion):
-        recipe = tiny_recipe(name, epochs=epochs, encoder_rate_and_warmup=None)
+    def train(name, likings=(2,) * 36, epochs=1, out=None, learns=True, **discussion):
+        rate = {} if learns else {"learning_rate": 0}
+        recipe = tiny_recipe(name, epochs=epochs, encoder_rate_and_warmup=None, **rate)
         design = recipe.design
         changes = {
             "discussion": design.discussion.model_copy(update=discussion),
@@ -74,7 +75,7 @@ def test_the_social_attention_alone_can_tell_which_comment_is_liked(train):
 
 @pytest.mark.parametrize("name", [name for name, recipe in RECIPES.items() if recipe.schedule])
 def test_what_an_untrained_network_writes_is_scored_but_not_served(train, name, tmp_path):
-    model = train(name, [2] * 4)
+    model = train(name, [2] * 4, learns=False)
     reply = summarize_thread(comments_liking(2), model=model)
     assert reply["reason"] == "extractive: no comment supports what the network wrote"
     assert VIEWS[2] in reply["summary"]
