@@ -1,18 +1,20 @@
 """List the passages that could be quoted from a thread."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from model_server.sentences import count_words
 from model_server.threads.cleaning import GAP
 from model_server.threads.readability import is_finished, is_offensive, is_quotable, readability
-from model_server.threads.voices import Sentence, Voice
+from model_server.threads.voices import REMEMBERED_COMMENTS, Sentence, Voice
 
 _MOST_LIKED_SEARCHED = 300
 _OTHERS_SEARCHED = 100
 _MAX_PASSAGE_SENTENCES = 5
 _MIN_PASSAGE_WORDS = 3
+_MAX_PASSAGE_WORDS = 60
 _MIN_ECHO_CHARS = 20
 
 
@@ -47,42 +49,61 @@ def _passages(
     passages = []
     for index in (*places[:_MOST_LIKED_SEARCHED], *others[:: 1 + len(others) // _OTHERS_SEARCHED]):
         voice = voices[index]
-        written = " ".join(voice.comment.text.split())
-        echoed = [
+        echoed = tuple(
             len(letters) >= _MIN_ECHO_CHARS
             and everything.count(letters) > own_letters[index].count(letters)
             for letters in (_letters(sentence.text) for sentence in voice.sentences)
+        )
+        is_reply = voice.comment.parent_id is not None
+        runs = _quotable_runs(voice.comment.text, voice.sentences, echoed, is_reply, language)
+        passages += [
+            Passage(text, index, span, score)
+            for text, span, score in runs
+            if count_words(text) <= max_words
         ]
-        for span in _spans(voice.sentences):
-            run = voice.sentences[span]
-            text = "".join(s.text + " " * s.ends_paragraph for s in run).strip()
-            if (
-                not any(echoed[span])
-                and _MIN_PASSAGE_WORDS <= count_words(text) <= max_words
-                and _is_one_stretch(run, text, written, language)
-                and (run[-1].ends_paragraph or is_finished(text, language))
-                and is_quotable(text)
-                and not is_offensive(text, language)
-            ):
-                is_reply = voice.comment.parent_id is not None or any(echoed[: span.start])
-                score = readability(
-                    text, language, opens_comment=span.start == 0, is_reply=is_reply
-                )
-                passages.append(Passage(text, index, span, score))
     return passages
 
 
-def _spans(sentences: list[Sentence]) -> Iterator[slice]:
+@lru_cache(REMEMBERED_COMMENTS // 2)
+def _quotable_runs(
+    comment: str,
+    sentences: tuple[Sentence, ...],
+    echoed: tuple[bool, ...],
+    is_reply: bool,
+    language: str,
+) -> list[tuple[str, slice, float]]:
+    """Each with its place among the sentences, and its readability."""
+    written = " ".join(comment.split())
+    runs = []
+    for span in _spans(sentences):
+        run = sentences[span]
+        text = "".join(s.text + " " * s.ends_paragraph for s in run).strip()
+        if (
+            not any(echoed[span])
+            and _MIN_PASSAGE_WORDS <= count_words(text) <= _MAX_PASSAGE_WORDS
+            and _is_one_stretch(run, text, written, language)
+            and (run[-1].ends_paragraph or is_finished(text, language))
+            and is_quotable(text)
+            and not is_offensive(text, language)
+        ):
+            answers = is_reply or any(echoed[: span.start])
+            score = readability(text, language, opens_comment=span.start == 0, is_reply=answers)
+            runs.append((text, span, score))
+    return runs
+
+
+def _spans(sentences: Sequence[Sentence]) -> Iterator[slice]:
     for start in range(len(sentences)):
         for stop in range(start + 1, min(len(sentences), start + _MAX_PASSAGE_SENTENCES) + 1):
             yield slice(start, stop)
 
 
-def _is_one_stretch(run: list[Sentence], text: str, written: str, language: str) -> bool:
+def _is_one_stretch(run: Sequence[Sentence], text: str, written: str, language: str) -> bool:
     """A passage may cross a paragraph break after a full stop, if nothing was cleaned out there."""
     broken = [sentence.text for sentence in run[:-1] if sentence.ends_paragraph]
     return not broken or (text in written and all(is_finished(t, language) for t in broken))
 
 
+@lru_cache(2 * REMEMBERED_COMMENTS)
 def _letters(text: str) -> str:
     return re.sub(rf"[\W_{GAP}]+", "", text.casefold())

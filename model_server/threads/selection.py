@@ -13,7 +13,7 @@ from model_server.threads.embedding import direction
 from model_server.threads.meaning import RELATED, Meaning
 from model_server.threads.passages import Passage
 from model_server.threads.support import LARGE_MINORITY, is_minority
-from model_server.threads.word_coverage import WordCoverage, count_terms
+from model_server.threads.word_coverage import WordCoverage
 
 _MAX_VIEWPOINTS = 5
 _READABLE = 0.25
@@ -68,8 +68,9 @@ class _Selection:
         self._similarity_PV[own] = np.maximum(self._similarity_PV[own], _REDUNDANT)
         self._cover_PV = np.clip((self._similarity_PV - _UNRELATED) / (1 - _UNRELATED), 0, 1)
         self._covered_V = np.zeros(len(meaning.voices))
-        self._terms = [count_terms(passage.text) for passage in passages]
-        self._wording = WordCoverage((v.text for v in meaning.voices), meaning.weight_V)
+        self._wording = WordCoverage(
+            (v.text for v in meaning.voices), meaning.weight_V, [p.text for p in passages]
+        )
 
         readability_P = np.array([passage.readability for passage in passages])
         on_topic_P = np.clip(self._passage_PD @ meaning.topic_D / _ON_TOPIC, 0.1, 1)
@@ -106,7 +107,7 @@ class _Selection:
         is_liked_P = near_PV @ self._meaning.weight_V >= least_support
         open_O = np.flatnonzero(self._open_P & (is_liked_P | is_common_P))
         meant_O = np.maximum(self._cover_PV[open_O] - self._covered_V, 0) @ self._meaning.weight_V
-        worded_O = np.array([self._wording.gain(self._terms[index]) for index in open_O])
+        worded_O = self._wording.gains()[open_O]
         gain_O = (meant_O + _WORDING_WEIGHT * worded_O) * (self._appeal_P * self._standing_P)[
             open_O
         ]
@@ -155,7 +156,7 @@ class _Selection:
         self.chosen = [*self.chosen, index]
         self._words -= self._cost_P[index]
         self._covered_V = np.maximum(self._covered_V, self._cover_PV[index])
-        self._wording.add(self._terms[index])
+        self._wording.add(index)
         self._open_P = self._open_P & (
             (self._own_P != self._own_P[index])
             & (self._passage_PD @ self._passage_PD[index] < _REDUNDANT)

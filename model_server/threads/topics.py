@@ -3,12 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
 from model_server.sentences import stop_words
 from model_server.threads.readability import is_offensive
-from model_server.threads.voices import Voice
+from model_server.threads.voices import REMEMBERED_COMMENTS, Sentence, Voice
 
 MIN_COMMENTS = 3
 _CANDIDATES = 40
@@ -56,22 +57,25 @@ def candidate_topics(
     voices: Sequence[Voice], weights: Iterable[float], language: str
 ) -> list[Topic]:
     """Phrases that stand as nouns in several comments, by the weight of the comments using them."""
-    if (grammar := _GRAMMARS.get(language)) is None:
+    if language not in _GRAMMARS:
         return []
     forms: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    for voice in voices:
+        for article, phrase in _read(voice.sentences, language)[1]:
+            forms[phrase.lower()][article, phrase] += 1
+    repeated = {key for key, found in forms.items() if found.total() >= 2}
+    first_words = {key.split()[0] for key in repeated}
     users: Counter[str] = Counter()
     used: dict[str, float] = defaultdict(float)
     for voice, weight in zip(voices, weights, strict=True):
-        tokens = _TOKEN.findall("".join(sentence.text + " " for sentence in voice.sentences))
-        for article, phrase in dict.fromkeys(_noun_phrases(tokens, grammar, language)):
-            forms[phrase.lower()][article, phrase] += 1
-        for run in dict.fromkeys(_runs([token.lower() for token in tokens])):
+        words = _read(voice.sentences, language)[0].split(" ")
+        for run in repeated.intersection(_runs(words, first_words)):
             users[run] += 1
             used[run] += weight
 
     topics = []
     for key, found in forms.items():
-        if found.total() >= 2 and users[key] >= MIN_COMMENTS and not is_offensive(key, language):
+        if users[key] >= MIN_COMMENTS and not is_offensive(key, language):
             ((article, phrase), _), *_ = found.most_common()
             words = len(key.split())
             topics.append(Topic(f"{article} {phrase}".strip(), used[key] * (2 * words - 1)))
@@ -105,6 +109,14 @@ def _phrase_of(topic: str, language: str) -> str:
     return rest if rest and article in _GRAMMARS[language].articles else topic.lower()
 
 
+@lru_cache(REMEMBERED_COMMENTS)
+def _read(sentences: tuple[Sentence, ...], language: str) -> tuple[str, list[tuple[str, str]]]:
+    """The tokens in lower case between spaces, and the distinct noun phrases."""
+    tokens = _TOKEN.findall("".join(sentence.text + " " for sentence in sentences))
+    phrases = dict.fromkeys(_noun_phrases(tokens, _GRAMMARS[language], language))
+    return " ".join(map(str.lower, tokens)), list(phrases)
+
+
 def _noun_phrases(tokens: list[str], grammar: _Grammar, language: str) -> Iterator[tuple[str, str]]:
     """With its article: each name, and each run of content words after a word that marks a noun."""
 
@@ -129,7 +141,8 @@ def _noun_phrases(tokens: list[str], grammar: _Grammar, language: str) -> Iterat
             yield article or "", phrase
 
 
-def _runs(words: list[str]) -> Iterator[str]:
-    for size in range(1, _MAX_PHRASE_WORDS + 1):
-        for start in range(len(words) - size + 1):
-            yield " ".join(words[start : start + size])
+def _runs(words: list[str], first_words: set[str]) -> Iterator[str]:
+    for start, word in enumerate(words):
+        if word in first_words:
+            for size in range(1, _MAX_PHRASE_WORDS + 1):
+                yield " ".join(words[start : start + size])

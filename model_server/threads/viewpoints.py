@@ -12,7 +12,6 @@ from model_server.threads.selection import select
 from model_server.threads.topics import candidate_topics, distinct_topics
 from schemas.inference import Method, ThreadReply, ThreadRequest, Viewpoint
 
-_MAX_PASSAGE_WORDS = 60
 _SHORTEST_WITH_FRAMES = 40
 _MAX_TOPICS = 6
 _ON_TOPIC = 0.25  # A cosine similarity.
@@ -26,8 +25,7 @@ def extractive(request: ThreadRequest, meaning: Meaning) -> ThreadReply:
     topics = _topics(meaning)
     words, frame = _budget(request.max_words, meaning.language, topics)
     article = f"{request.title or ''} {request.description or ''}"
-    longest = min(_MAX_PASSAGE_WORDS, words - frame)
-    passages = find_passages(meaning.voices, article, meaning.language, max_words=longest)
+    passages = find_passages(meaning.voices, article, meaning.language, max_words=words - frame)
     if not passages:
         return ThreadReply(status="skipped", reason="no comment has a sentence to quote")
     chosen = select(meaning, passages, words=words, frame=frame)

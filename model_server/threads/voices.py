@@ -5,12 +5,16 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from model_server.sentences import guess_language, split_sentences
 from model_server.threads.cleaning import own_paragraphs
 from schemas.inference import ThreadComment
+
+REMEMBERED_COMMENTS = 50_000
+"""For how many comments the work that depends on their text alone is kept."""
 
 _MOST_LIKED_READ = 2_000
 _OTHERS_READ = 1_000
@@ -30,8 +34,8 @@ class Sentence(NamedTuple):
 class Voice:
     comment: ThreadComment
     """The most liked of its copies. The others add neither likes nor numbers."""
-    paragraphs: list[str]
-    sentences: list[Sentence]
+    paragraphs: tuple[str, ...]
+    sentences: tuple[Sentence, ...]
     """The first few."""
 
     @property
@@ -56,13 +60,10 @@ def read_voices(comments: Sequence[ThreadComment]) -> tuple[list[Voice], str]:
     sampled = {c.id for c in sorted(ranked[_MOST_LIKED_READ:], key=_lot)[:_OTHERS_READ]}
     read = ranked[:_MOST_LIKED_READ] + [c for c in ranked[_MOST_LIKED_READ:] if c.id in sampled]
     heard = _Heard()
-    cleaned = ((comment, own_paragraphs(comment.text)) for comment in read)
+    cleaned = ((comment, _paragraphs(comment.text)) for comment in read)
     distinct = [(comment, texts) for comment, texts in cleaned if heard.is_new(" ".join(texts))]
     language = guess_language(" ".join(text for _, texts in distinct for text in texts))
-    return [
-        Voice(comment, texts, list(islice(_sentences(texts, language), _MAX_SENTENCES)))
-        for comment, texts in distinct
-    ], language
+    return [Voice(c, texts, _first_sentences(texts, language)) for c, texts in distinct], language
 
 
 def _lot(comment: ThreadComment) -> int:
@@ -93,7 +94,17 @@ class _Heard:
         return True
 
 
-def _sentences(paragraphs: list[str], language: str) -> Iterator[Sentence]:
+@lru_cache(REMEMBERED_COMMENTS)
+def _paragraphs(text: str) -> tuple[str, ...]:
+    return tuple(own_paragraphs(text))
+
+
+@lru_cache(REMEMBERED_COMMENTS)
+def _first_sentences(paragraphs: tuple[str, ...], language: str) -> tuple[Sentence, ...]:
+    return tuple(islice(_sentences(paragraphs, language), _MAX_SENTENCES))
+
+
+def _sentences(paragraphs: Sequence[str], language: str) -> Iterator[Sentence]:
     for number, paragraph in enumerate(paragraphs):
         texts = split_sentences(paragraph, language)
         for index, text in enumerate(texts, start=1):
