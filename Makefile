@@ -1,8 +1,10 @@
 PYTHON ?= python3
 PORT ?= 9092
+FAULTS ?= 66
+SEED ?= 1
 BIN := .venv/bin
 
-.PHONY: install demo test lint format kafka lock
+.PHONY: install demo test test-faults lint format kafka lock
 
 install: .venv/.installed
 
@@ -19,6 +21,11 @@ demo: install
 # The tests start many processes, and without cached bytecode each would compile torch again.
 test: lint
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest
+
+# Many faults, with both shipped models. DISK names an empty, small file system to fill up.
+test-faults: install
+	$(BIN)/pytest --capture=no tests/faults --faults $(FAULTS) --fault-seed $(SEED) \
+		$(if $(DISK),--fault-disk "$(DISK)")
 
 lint: install
 	$(BIN)/ruff check

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from model_server.manifest import read_manifest
-from schemas.errors import UsageError
-from schemas.inference import Reply, Task, ThreadRequest, TitleRequest
+from schemas.errors import GistlineError, ServerUnavailableError, UsageError
+from schemas.inference import PROBES, Reply, Task, ThreadRequest, TitleRequest
 
 SHIPPED_REPOSITORY = Path(__file__).parent / "repository"
 
@@ -17,6 +17,7 @@ SHIPPED_REPOSITORY = Path(__file__).parent / "repository"
 class Engine:
     def __init__(self, folder: Path) -> None:
         manifest = read_manifest(folder)
+        self.task = manifest.task
         self.label = manifest.label(folder)
         self._request_type: type[BaseModel]
         self._run: Callable[[list[Any]], Sequence[Reply]]
@@ -31,7 +32,10 @@ class Engine:
             self._request_type, self._run = ThreadRequest, lambda batch: list(map(summarize, batch))
 
     def answer(self, requests: Sequence[bytes]) -> list[bytes]:
-        """One reply a request. A request that is invalid or raises fails alone."""
+        """One reply a request. A request that is invalid or raises fails alone.
+
+        A failure that is no request's fault raises instead, so that the work can be tried again.
+        """
         replies = self._isolating(requests)
         return [
             r.model_copy(update={"model": self.label}).model_dump_json().encode() for r in replies
@@ -40,8 +44,15 @@ class Engine:
     def _isolating(self, requests: Sequence[bytes]) -> Sequence[Reply]:
         try:
             return self._run([self._request_type.model_validate_json(r) for r in requests])
+        except GistlineError:
+            raise
         except Exception as error:  # Whatever one record provokes must not reach its neighbours.
             if len(requests) == 1:
+                if _is_the_machines(error) or requests[0] == PROBES[self.task]:
+                    raise ServerUnavailableError(
+                        f"The '{self.task}' model cannot work now ({_describe(error)})."
+                    ) from None
+                self._isolating([PROBES[self.task]])  # Raises if it fails on everything.
                 return [Reply(status="failed", reason=_describe(error))]
         return [reply for request in requests for reply in self._isolating([request])]
 
@@ -82,6 +93,13 @@ def choose_models(tasks: Sequence[Task], folders: Sequence[Path]) -> dict[Task, 
 def load_engine(folder: Path) -> Engine:
     """The process's one engine for a model folder."""
     return Engine(folder)
+
+
+def _is_the_machines(error: Exception) -> bool:
+    """Torch and CTranslate2 report a lack of memory as a plain RuntimeError."""
+    return isinstance(error, MemoryError | OSError) or (
+        isinstance(error, RuntimeError) and "memory" in str(error).lower()
+    )
 
 
 def _describe(error: Exception) -> str:

@@ -58,6 +58,19 @@ class Thread:
     """That of its newest fact."""
 
 
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """A thread without its comments' text: all that a row needs besides the model's answer."""
+
+    title: str | None
+    likes: dict[str, int]
+    """Of each live comment."""
+    deleted: bool
+    time: int | None
+    edition: int
+    """Rises with each change but those in likes."""
+
+
 def facts_of(event: ThreadEvent, arrival: Stamp) -> Iterator[tuple[Slot, Fact]]:
     """What an event states. `arrival` stamps it if it names no time."""
     stamp = arrival if event.at is None else Stamp(event.at)
@@ -99,6 +112,11 @@ def is_deletion(fact: Fact | None) -> bool:
     return fact is not None and fact.value is None
 
 
+def added(delta: Fact | None, count: Fact | None) -> int:
+    """What a like adds to its comment's count. At equal times the count includes it."""
+    return delta.value if delta and (count is None or delta.stamp > count.stamp) else 0
+
+
 def thread_of(facts: Facts) -> Thread:
     article = facts.get(ARTICLE)
     if article and is_deletion(article):
@@ -109,9 +127,7 @@ def thread_of(facts: Facts) -> Thread:
         if slot.kind == "count":
             likes[slot.comment_id] += fact.value
         elif slot.kind == "delta":
-            count = facts.get(Slot("count", slot.comment_id))
-            if count is None or fact.stamp > count.stamp:  # At equal times the count includes it.
-                likes[slot.comment_id] += fact.value
+            likes[slot.comment_id] += added(fact, facts.get(Slot("count", slot.comment_id)))
     excluded = {s.comment_id for s, fact in facts.items() if s.kind == "excluded" and fact.value}
     comments = [
         ThreadComment(

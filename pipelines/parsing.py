@@ -3,14 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipelines.fold import UNTIMED, Fact, Facts, Slot, Stamp, facts_of, fold
 from pipelines.sources.record import Record
-from schemas.errors import BadRecordError
+from pipelines.subjects import Rejection, subjects_of
+from schemas import webhooks
+from schemas.errors import BadRecordError, OtherEventError
 from schemas.events import Issue, ThreadEvent
+from schemas.mapping import NO_MAPPING, FieldMapping
 from schemas.parsing import BadComment, parse_issue, parse_object, parse_thread_events
-from schemas.rows import RejectRow, reject
+from schemas.rows import reject
 
 
 class IssueVersion(NamedTuple):
@@ -27,6 +30,7 @@ class Chunk:
     index: int
     records: list[Record]
     run: int = 0
+    mapping: FieldMapping = NO_MAPPING
 
 
 @dataclass
@@ -34,7 +38,7 @@ class ParsedChunk:
     index: int
     issues: list[IssueVersion] = field(default_factory=list)
     threads: dict[str, Facts] = field(default_factory=dict)
-    rejects: list[RejectRow] = field(default_factory=list)
+    rejects: list[Rejection] = field(default_factory=list)
     skips: Counter[str] = field(default_factory=Counter)
 
 
@@ -43,44 +47,55 @@ def parse_chunk(chunk: Chunk) -> ParsedChunk:
     stated: dict[str, list[tuple[Slot, Fact]]] = defaultdict(list)
     for record in chunk.records:
         arrived = UNTIMED if record.timestamp is None else record.timestamp
+        if record.value is None and not (record.kind == "issues" and record.key):
+            parsed.skips["null value"] += 1
+            continue
+        fields = None
         try:
-            if record.value is None and not (record.kind == "issues" and record.key):
-                parsed.skips["null value"] += 1
-            elif record.kind == "issues":
-                issue = issue_of(record)
+            fields = _fields(record, chunk.mapping)
+            if record.kind == "issues":
+                issue = parse_issue(fields)
                 times = (issue.updated_at, issue.created_at, arrived)
                 time = next(time for time in times if time is not None)
                 parsed.issues.append(IssueVersion(issue, time, record.origin))
-            else:
-                arrival = Stamp(arrived, chunk.run, record.position + 1)
-                for item in thread_events_of(record):
-                    if isinstance(item, BadComment):
-                        parsed.rejects.append(reject(record.origin, *item))
-                    else:
-                        stated[item.thread_id] += facts_of(item, arrival)
+                continue
+            arrival = Stamp(arrived, chunk.run, record.position + 1)
+            for item in parse_thread_events(fields):
+                if isinstance(item, BadComment):
+                    subjects = subjects_of(record._replace(value=item.payload), None)
+                    parsed.rejects.append(Rejection(reject(record.origin, *item), subjects))
+                else:
+                    stated[item.thread_id] += facts_of(item, arrival)
+        except OtherEventError as other:
+            parsed.skips[str(other)] += 1
         except BadRecordError as error:
-            parsed.rejects.append(
-                reject(record.origin, str(error), record.value or record.key or b"")
-            )
+            row = reject(record.origin, str(error), record.value or record.key or b"")
+            parsed.rejects.append(Rejection(row, subjects_of(record, fields)))
     parsed.threads = {thread_id: fold(facts) for thread_id, facts in stated.items()}
     return parsed
 
 
-def issue_of(record: Record) -> Issue:
-    """The record's issue. A keyed null value is that issue's deletion."""
-    if record.value is None and record.key:
-        try:
-            return parse_issue({"id": record.key.decode(), "deleted": True})
-        except UnicodeDecodeError:
-            raise BadRecordError("invalid UTF-8 in the key of a null value") from None
-    return parse_issue(parse_object(_payload(record)))
+def issue_of(record: Record, mapping: FieldMapping = NO_MAPPING) -> Issue:
+    return parse_issue(_fields(record, mapping))
 
 
-def thread_events_of(record: Record) -> Iterator[ThreadEvent | BadComment]:
-    return parse_thread_events(parse_object(_payload(record)))
+def thread_events_of(
+    record: Record, mapping: FieldMapping = NO_MAPPING
+) -> Iterator[ThreadEvent | BadComment]:
+    return parse_thread_events(_fields(record, mapping))
 
 
-def _payload(record: Record) -> bytes:
+def _fields(record: Record, mapping: FieldMapping) -> dict[str, Any]:
+    """The record in our own shape. A keyed null value is that issue's deletion."""
     if record.damage:
         raise BadRecordError(record.damage)
-    return record.value or b""
+    if record.value is None and record.key:
+        try:
+            return {"id": record.key.decode(), "deleted": True}
+        except UnicodeDecodeError:
+            raise BadRecordError("invalid UTF-8: in the key of a null value") from None
+    fields = parse_object(record.value or b"")
+    if record.kind == "threads":
+        return mapping.thread_event(fields)
+    fields = mapping.issue(fields)
+    return webhooks.issue_fields(fields) if webhooks.is_webhook(fields) else fields

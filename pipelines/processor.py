@@ -1,146 +1,172 @@
-"""The two steps that both drivers repeat, each a bounded Beam pipeline and one commit.
+"""The steps that both drivers repeat. Each changes the state and the tables in one commit.
 
-`ingest` moves records into the state and needs no model. `infer` turns what is due into rows.
-Input thus keeps flowing, and deletions keep taking effect, while the model server is down.
+`ingest` moves records into the state and needs no model. `look` finds what is worth a model call,
+and `complete` turns the model's answers into rows. Input thus keeps flowing, and deletions keep
+taking effect, while the model server is down.
 """
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 
 from model_server.engines import choose_models
 from model_server.threads.word_list import WordList
+from pipelines.fold import Facts
+from pipelines.lane import Lane, Step
 from pipelines.parsing import Chunk, ParsedChunk
 from pipelines.settings import Settings
-from pipelines.sources.record import Offsets, Record
+from pipelines.sources.record import Position, Record
 from pipelines.state import database
+from pipelines.state.erasures import ErasureStore
 from pipelines.state.issues import IssueStore
+from pipelines.state.outbox import Outbox
 from pipelines.state.threads import ThreadStore
+from pipelines.subjects import Rejection, Subject
 from pipelines.summarizing import Policy
-from pipelines.tables.folder import OutputFolder, open_output
-from pipelines.tally import Tally
+from pipelines.suspects import CrashLog
+from pipelines.tables.folder import OutputFolder, open_output, writing_to
+from pipelines.tables.redaction import purged_reject
+from pipelines.tally import Tally, cause_of
 from pipelines.titling import TitleJob
-from pipelines.transforms.inference import (
-    Handler,
-    InProcessHandler,
-    Job,
-    TritonHandler,
-    WriteTitlesAndSummaries,
-    task_of,
-)
+from pipelines.transforms.inference import Handler, InProcessHandler, Job, TritonHandler
 from pipelines.transforms.ingest import ParseAndFold
 from pipelines.transforms.running import BoundedRunner
 from schemas.errors import UsageError
 from schemas.inference import Task
+from schemas.mapping import FieldMapping
 from schemas.rows import RejectRow, Row
 
 _RECORDS_PER_CHUNK = 2_000
-_TITLES_PER_STEP = 64
-_SUMMARIES_PER_STEP = 8
+
+
+@dataclass(frozen=True)
+class Parsed:
+    records: int = 0
+    chunks: list[ParsedChunk] = field(default_factory=list)
+    threads: dict[str, Facts] = field(default_factory=dict)
 
 
 class Processor:
+    """Only `parse` and the lanes may be used from other threads."""
+
     def __init__(
         self,
         folder: OutputFolder,
         runner: BoundedRunner,
-        handlers: dict[Task, Handler],
+        lanes: dict[Task, Lane],
+        policy: Policy,
         settings: Settings,
         *,
         backfill: bool,
     ) -> None:
-        self._folder = folder
-        self._runner = runner
-        self._handlers = handlers
-        self._wait = settings.wait
-        self._backfill = backfill
-        self._run = database.start_backfill(folder.db) if backfill else 0
+        self.folder = folder
+        self.lanes = lanes
         self.tally = Tally()
         self.issues = IssueStore(folder.db, self.tally.skips)
-        blocked = WordList.read(settings.blocked_words) if settings.blocked_words else WordList()
-        policy = Policy(settings.max_words, settings.method, blocked)
-        self.threads = ThreadStore(folder.db, policy, interval=settings.refresh_interval)
-        if blocked:
-            with self._commit() as rows:
-                rows += self.threads.enforce_word_list(time.time())
-
-    def offsets(self) -> Offsets:
-        return database.load_offsets(self._folder.db)
+        self.threads = ThreadStore(folder.db, policy, settings.timing)
+        self.outbox: Outbox | None = None
+        """If set, new rows also go there."""
+        self._runner = runner
+        self._mapping = FieldMapping(settings.mapping)
+        self._run = database.start_backfill(folder.db) if backfill else 0
 
     def waiting(self) -> int:
         return self.issues.waiting() + self.threads.waiting()
 
-    def await_models(self) -> None:
-        """Wait for Triton, or load the engines. Outside Beam, a failure can be told plainly."""
-        for handler in self._handlers.values():
-            if isinstance(handler, TritonHandler):
-                handler.load_model().wait_until_ready(self._wait)
-            else:
-                handler.load_model()
+    def enforce_word_list(self) -> None:
+        with self._commit() as rows:
+            rows += self.threads.enforce_word_list(time.time())
 
-    def ingest(self, records: Sequence[Record], offsets: Offsets | None = None) -> None:
-        """Commit the records' effect on the state, their rejects and deletions, and `offsets`."""
+    def parse(self, records: Sequence[Record]) -> Parsed:
+        if not records:
+            return Parsed()
         chunks = [
-            Chunk(start, list(records[start : start + _RECORDS_PER_CHUNK]), self._run)
-            for start in range(0, len(records), _RECORDS_PER_CHUNK)
+            Chunk(at, list(records[at : at + _RECORDS_PER_CHUNK]), self._run, self._mapping)
+            for at in range(0, len(records), _RECORDS_PER_CHUNK)
         ]
-        output = self._runner.run(chunks, ParseAndFold(), self._folder.staging) if chunks else []
+        with writing_to(self.folder.path):
+            output = self._runner.run(chunks, ParseAndFold(), self.folder.staging)
         # Keyed, because a runner may deliver a bundle twice.
         parsed = {item.index: item for item in output if isinstance(item, ParsedChunk)}
         folded = dict(item for item in output if not isinstance(item, ParsedChunk))
-        now = time.time()
+        return Parsed(len(records), [parsed[index] for index in sorted(parsed)], folded)
+
+    def ingest(self, parsed: Parsed, position: Position | None = None) -> None:
+        """Commit the records' effect on the state, their rejects and deletions, and `position`."""
+        now, is_backfill = time.time(), self._run > 0
         with self._commit() as rows:
-            for _, chunk in sorted(parsed.items()):
+            for chunk in parsed.chunks:
                 rows += chunk.rejects
-                rows += [self.issues.admit(v, newest_only=self._backfill) for v in chunk.issues]
+                rows += [self.issues.admit(v, now, newest_only=is_backfill) for v in chunk.issues]
                 self.tally.skips.update(chunk.skips)
-            for thread_id, facts in folded.items():
-                rows.append(self.threads.absorb(thread_id, facts, now, recheck=self._backfill))
-            database.save_offsets(self._folder.db, offsets or {})
-            self.tally.records += len(records)
+            for thread_id, facts in parsed.threads.items():
+                rows.append(self.threads.absorb(thread_id, facts, now, recheck=is_backfill))
+            if position:
+                database.save_position(self.folder.db, position)
+            self.tally.records += parsed.records
 
-    def infer(self, due_by: float) -> bool:
-        """Commit rows for some waiting issues and threads due by `due_by`. False if none waits.
-
-        Jobs that the model did not answer stay waiting, and the error is raised after the commit.
-        """
-        jobs: list[Job] = []
-        if "titles" in self._handlers:
-            jobs += self.issues.next_jobs(_TITLES_PER_STEP)
-        if "threads" in self._handlers:
-            jobs += self.threads.next_jobs(due_by, _SUMMARIES_PER_STEP)
-        if not jobs:
+    def look(self, due_by: float, *, exact: bool) -> bool:
+        """Bring some threads that are due up to date. False if none is due."""
+        if not self.threads.is_due(due_by):
             return False
-        transform = WriteTitlesAndSummaries({t: self._handlers[t] for t in map(task_of, jobs)})
-        output = self._runner.run(enumerate(jobs), transform, self._folder.staging)
-        results = {outcome.index: outcome.result for outcome in output if not outcome.error}
         with self._commit() as rows:
-            for index, result in sorted(results.items()):
-                job = jobs[index]
-                if isinstance(job, TitleJob):
-                    rows.append(self.issues.complete(job, result))
-                else:
-                    rows.append(self.threads.complete(job, result, time.time()))
-        for outcome in output:
-            if outcome.error:
-                raise outcome.error
+            rows += self.threads.look(due_by, time.time(), exact=exact)
         return True
 
-    @contextmanager
-    def _commit(self) -> Iterator[list[Row | None]]:
-        offered: list[Row | None] = []
-        with self._folder.commit() as rows:
-            yield offered
-            rows += [row for row in offered if row and not self._is_repeated_reject(row)]
-        self.tally.rejects += sum(isinstance(row, RejectRow) for row in offered)
-        self.tally.rows.update(row.table for row in rows)
+    def next_jobs(self, task: Task, due_by: float, seconds: float) -> Sequence[Job]:
+        """The jobs for a step of about this length."""
+        limit = self.lanes[task].limit(seconds)
+        if task == "titles":
+            return self.issues.next_jobs(limit)
+        return self.threads.next_jobs(due_by, limit, time.time(), seconds)
 
-    def _is_repeated_reject(self, row: Row) -> bool:
-        return (
-            self._backfill
-            and isinstance(row, RejectRow)
-            and not database.is_new_reject(self._folder.db, row)
-        )
+    def complete(self, step: Step) -> None:
+        if not step.results:
+            return
+        with self._commit() as rows:
+            for job, result in step.results:
+                if not isinstance(job, TitleJob):
+                    rows += self.threads.complete(job, result, step.started_at, time.time())
+                elif isinstance(row := self.issues.complete(job, result), RejectRow):
+                    rows.append(Rejection(row, [Subject("issues", job.version.issue.id)]))
+                else:
+                    rows.append(row)
+
+    def archive(self) -> bool:
+        """Put some quiet threads away. False if there is none."""
+        if quiet := self.threads.quiet(time.time()):
+            with self._commit():
+                for thread_id in quiet:
+                    self.threads.put_away(thread_id)
+        return bool(quiet)
+
+    @contextmanager
+    def _commit(self) -> Iterator[list[Row | Rejection | None]]:
+        offered: list[Row | Rejection | None] = []
+        with self.tally.undone_on_failure(), self.folder.commit() as rows:
+            yield offered
+            rows += filter(None, map(self._admitted, filter(None, offered)))
+            self.tally.rows.update(row.table for row in rows)
+            if self.outbox:
+                self.outbox.add(rows)
+
+    def _admitted(self, offer: Row | Rejection) -> Row | None:
+        row, subjects = offer if isinstance(offer, Rejection) else (offer, [])
+        if not isinstance(row, RejectRow):
+            return row
+        self.tally.rejects[cause_of(row.reason)] += 1
+        if self._run and not database.is_new_reject(self.folder.db, row):
+            return None
+        if row.payload and any(map(self._is_deleted, subjects)):
+            return row.model_copy(update=purged_reject(row.reason))
+        ErasureStore(self.folder.db).watch(Rejection(row, subjects))
+        return row
+
+    def _is_deleted(self, subject: Subject) -> bool:
+        if subject.kind == "issues":
+            return self.issues.is_deleted(subject.id)
+        return self.threads.is_deleted(subject, time.time())
 
 
 @contextmanager
@@ -148,17 +174,28 @@ def open_processor(
     settings: Settings, tasks: Sequence[Task], *, backfill: bool
 ) -> Iterator[Processor]:
     """Check the settings and lock the output folder."""
-    handlers: dict[Task, Handler]
+    handlers = _handlers(settings, tasks)
+    runner = BoundedRunner(settings.beam_arguments)
+    FieldMapping(settings.mapping)
+    blocked = WordList.read(settings.blocked_words) if settings.blocked_words else WordList()
+    policy = Policy(settings.max_words, settings.method, blocked)
+    with open_output(settings.out) as folder, ExitStack() as stack:
+        crashes = None if settings.server else CrashLog(folder.staging.parent)
+        if crashes:
+            stack.enter_context(crashes.watching())
+        lanes = {h.task: Lane(h, runner, folder.staging, crashes) for h in handlers}
+        yield Processor(folder, runner, lanes, policy, settings, backfill=backfill)
+
+
+def _handlers(settings: Settings, tasks: Sequence[Task]) -> list[Handler]:
     if settings.server is None:
         folders = choose_models(tasks, settings.models)
-        handlers = {task: InProcessHandler(task, folder) for task, folder in folders.items()}
-    elif settings.models:
+        return [InProcessHandler(task, folder) for task, folder in folders.items()]
+    if settings.models:
         raise UsageError(
             "--model runs a model in this process, so it does not go with --server. "
             "Give it to `gistline serve` instead."
         )
-    else:
-        handlers = {task: TritonHandler(task, settings.server, settings.deadline) for task in tasks}
-    runner = BoundedRunner(settings.beam_arguments)
-    with open_output(settings.out) as folder:
-        yield Processor(folder, runner, handlers, settings, backfill=backfill)
+    return [
+        TritonHandler(t, settings.server, settings.deadline, settings.server_tls) for t in tasks
+    ]

@@ -15,17 +15,20 @@ from kafka import KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError, MessageSizeTooLargeError
 
 from pipelines.parsing import issue_of, thread_events_of
+from pipelines.settings import Brokers
+from pipelines.sources.connection import connect, patiently
 from pipelines.sources.files import find_files, read_records
-from pipelines.sources.kafka import connect
 from pipelines.sources.record import Kind, Record
 from pipelines.tally import counted
 from schemas.errors import BadRecordError, GistlineError
 from schemas.events import ThreadEvent
 from schemas.fields import to_datetime
+from schemas.mapping import NO_MAPPING, FieldMapping
 from schemas.parsing import BadComment
 
 log = logging.getLogger(__name__)
 
+_BATCHING = {"linger_ms": 20, "batch_size": 262_144}
 _MAX_UNCONFIRMED = 10_000
 _MESSAGES_BETWEEN_REPORTS = 50_000
 
@@ -41,19 +44,20 @@ class Message(NamedTuple):
 def publish(
     kind: Kind,
     inputs: Iterable[Path],
-    brokers: str,
+    brokers: Brokers,
     topic: str,
     *,
     speed: float | None,
     wait: float,
+    mapping: FieldMapping = NO_MAPPING,
 ) -> None:
     """Send each event, keyed by its id. Bad lines go as they are, for the stream to reject.
 
     With `speed`, events go in the order of their times, that many times faster than they happened.
     """
     files = find_files(inputs)
-    producer = connect(KafkaProducer, brokers, wait, linger_ms=20, batch_size=262_144)
-    messages = (message for record in read_records(files, kind) for message in messages_of(record))
+    producer = patiently(lambda: connect(KafkaProducer, brokers, **_BATCHING), wait)
+    messages = (m for record in read_records(files, kind) for m in messages_of(record, mapping))
     unconfirmed: deque[tuple[Message, Any]] = deque()
     sent = bad = refused = 0
     try:
@@ -69,24 +73,26 @@ def publish(
     except KafkaError as error:
         timed_out = isinstance(error, KafkaTimeoutError)
         hint = " Check that the broker is up and the topic exists." if timed_out else ""
-        raise GistlineError(f"Cannot publish to '{topic}' at {brokers}: {error}.{hint}") from None
+        raise GistlineError(
+            f"Cannot publish to '{topic}' at {brokers.addresses}: {error}.{hint}"
+        ) from None
     finally:
         producer.close(timeout=5)
     log.info("Published %s to '%s'.", counted(sent - refused, "message"), topic)
     if bad:
-        log.warning("%s went unchanged, for the stream to reject.", counted(bad, "bad record"))
+        log.warning("%s went unchanged, for the stream to reject or skip.", counted(bad, "record"))
     if refused:
         raise GistlineError(f"Kafka refused {counted(refused, 'message')} as too large; see above.")
 
 
-def messages_of(record: Record) -> Iterator[Message]:
+def messages_of(record: Record, mapping: FieldMapping = NO_MAPPING) -> Iterator[Message]:
     value = record.value or b""
     try:
         if record.kind == "issues":
-            issue = issue_of(record)
+            issue = issue_of(record, mapping)
             yield Message(record.origin, value, issue.id, issue.updated_at or issue.created_at)
             return
-        for item in thread_events_of(record):
+        for item in thread_events_of(record, mapping):
             if isinstance(item, BadComment):
                 yield Message(record.origin, item.payload)
             else:

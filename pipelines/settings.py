@@ -1,10 +1,14 @@
-"""The settings that the backfill and the stream share."""
+"""The drivers' settings. This imports nothing heavy, so `gistline --help` can read the defaults."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from pipelines.freshness import Timing
 from schemas.limits import DEFAULT_MAX_WORDS
+
+if TYPE_CHECKING:
+    from model_server.serving.tls import Tls
 
 
 @dataclass(frozen=True)
@@ -12,6 +16,7 @@ class Settings:
     out: Path
     server: str | None = None
     """Triton's gRPC address. Without it the models run in process."""
+    server_tls: "Tls | None" = None
     models: tuple[Path, ...] = ()
     """Model folders to run in process, in place of the shipped ones."""
     max_words: int = DEFAULT_MAX_WORDS
@@ -19,10 +24,55 @@ class Settings:
     """How to summarize. None for the model's default."""
     blocked_words: Path | None = None
     """A file of words. A comment that holds one is kept out of summaries."""
-    refresh_interval: float = 10.0
-    """The least seconds between two summaries of a thread."""
+    timing: Timing = field(default_factory=Timing)
+    mapping: tuple[str, ...] = ()
+    """The rules of a `schemas.mapping.FieldMapping`."""
     wait: float = 60.0
     """Seconds to wait at the start for the broker and the model server."""
     deadline: float = 300.0
     """Seconds that one call to the model server may take."""
     beam_arguments: tuple[str, ...] = ()
+
+
+class Topics(NamedTuple):
+    issues: str = "issues"
+    comments: str = "comments"
+
+
+@dataclass(frozen=True)
+class Sasl:
+    mechanism: str
+    username: str
+    password: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Brokers:
+    addresses: str
+    """Comma-separated."""
+    tls: "Tls | None" = None
+    sasl: Sasl | None = None
+
+
+@dataclass(frozen=True)
+class Subscription:
+    """What a stream reads."""
+
+    topics: Topics = field(default_factory=Topics)
+    start: Literal["beginning", "end"] | int = "beginning"
+    """Where to start in a topic that is new to the folder. A time is in microseconds."""
+    until_caught_up: bool = False
+    accept_new_cluster: bool = False
+
+
+@dataclass(frozen=True)
+class Outlets:
+    """What a stream tells others, besides its tables."""
+
+    group: str | None = "gistline"
+    """The consumer group to which the offsets are mirrored."""
+    topic: str | None = None
+    """Where new rows are published."""
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int | None = None
+    unhealthy_after: float = 60.0

@@ -18,6 +18,10 @@ class TitleJob:
     previous: TitleRow | None = None
     """The issue's current row. If the body is the same, its title is used again."""
 
+    @property
+    def key(self) -> str:
+        return f"issue {self.version.issue.id} {self.revision}"
+
     def request(self) -> TitleRequest | None:
         """What to ask the model, or None if the answer is known."""
         request = self._request()
@@ -33,7 +37,7 @@ class TitleJob:
         else:
             reply = TitleReply.model_validate_json(answer)
         if reply.status == "failed":
-            return reject(self.version.origin, reply.reason or "", (issue.body or "").encode())
+            return self.rejected(reply.reason or "")
         return TitleRow(
             **_source_columns(self.version, self.revision),
             **reply.model_dump(),
@@ -41,6 +45,9 @@ class TitleJob:
             title_problems=title_problems(issue.title, issue.body or ""),
             input_hash=input_hash(self._request()),
         )
+
+    def rejected(self, reason: str) -> RejectRow:
+        return reject(self.version.origin, reason, (self.version.issue.body or "").encode())
 
     def _request(self) -> TitleRequest:
         return TitleRequest(body=self.version.issue.body or "")

@@ -13,8 +13,24 @@ class BadRecordError(GistlineError):
     """One input record is unusable. The message becomes the `reason` of its reject."""
 
 
+class OtherEventError(BadRecordError):
+    """A sound record of a kind that is none of ours. It is a counted skip, not a reject."""
+
+
 class ServerUnavailableError(GistlineError):
     """The model server did not answer in time. No record is at fault: the work can be retried."""
+
+
+class ModelCrashError(ServerUnavailableError):
+    """The model's process died. One of the records that it was given may be the cause."""
+
+
+class BrokerUnavailableError(GistlineError):
+    """Kafka did not answer. The work can be retried."""
+
+
+class WriteError(GistlineError):
+    """The output folder's disk is full or failing. Nothing was changed: the work can be retried."""
 
 
 def refuse_newer_format(place: object, found: int, known: int) -> None:

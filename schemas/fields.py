@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import PlainValidator
 
-from schemas.limits import MAX_COUNT, MAX_ID_LENGTH
+from schemas.limits import MAX_COUNT, MAX_ID_LENGTH, MAX_TEXT_LENGTH
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -58,10 +58,12 @@ def repair(text: str) -> str:
 def _text(value: object) -> str:
     if not isinstance(value, str):
         raise _expected("a string", value)
+    if len(value) > MAX_TEXT_LENGTH:
+        raise ValueError(f"{len(value):,} characters, over the limit of {MAX_TEXT_LENGTH:,}")
     return repair(value)
 
 
-def _id(value: object) -> str:
+def parse_id(value: object) -> str:
     if isinstance(value, float) and math.isfinite(value):
         value = int(value) if value.is_integer() else str(value)
     if isinstance(value, bool) or not isinstance(value, int | str):
@@ -95,8 +97,10 @@ def _expected(what: str, value: object) -> ValueError:
     return ValueError(f"expected {what}, got {kinds.get(type(value)) or repr(value)[:40]}")
 
 
-Id = Annotated[str, PlainValidator(_id)]
-OptionalId = Annotated[str | None, PlainValidator(lambda v: None if v in (None, "") else _id(v))]
+Id = Annotated[str, PlainValidator(parse_id)]
+OptionalId = Annotated[
+    str | None, PlainValidator(lambda v: None if v in (None, "") else parse_id(v))
+]
 Text = Annotated[str, PlainValidator(_text)]
 OptionalText = Annotated[str | None, PlainValidator(lambda v: None if v is None else _text(v))]
 Count = Annotated[int, PlainValidator(_count)]

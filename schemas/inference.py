@@ -11,6 +11,12 @@ Task = Literal["titles", "threads"]
 Method = Literal["abstractive", "extractive"]
 TASKS: tuple[Task, ...] = ("titles", "threads")
 
+PROBES: dict[Task, bytes] = {
+    "titles": b'{"body": "The server should answer this request once it has started."}',
+    "threads": b'{"comments": [{"id": "1", "text": "The server has started and answers."}]}',
+}
+"""Requests that any working model answers."""
+
 
 class _Message(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -36,11 +42,14 @@ class ThreadRequest(_Message):
     max_words: Annotated[int, Field(ge=MIN_MAX_WORDS)] = DEFAULT_MAX_WORDS
     method: Method | None = None
     """None for the model's default."""
+    time_slice: Annotated[float, Field(ge=0)] | None = None
+    """Seconds to spend on reading new comments. If they do not suffice, reply `unfinished`."""
 
 
 class Reply(_Message):
-    status: Literal["ok", "skipped", "failed"] = "ok"
-    """`skipped`: the input says nothing. `failed`: it is invalid, or the model raised on it."""
+    status: Literal["ok", "skipped", "failed", "unfinished"] = "ok"
+    """`skipped`: the input says nothing. `failed`: it is invalid, or the model raised on it.
+    `unfinished`: its time slice is spent; ask again, and the work goes on."""
     reason: str | None = None
     model: str | None = None
 
@@ -75,4 +84,4 @@ class ThreadReply(Reply):
 
 
 def input_hash(request: TitleRequest | ThreadRequest) -> str:
-    return hashlib.sha256(request.model_dump_json().encode()).hexdigest()[:32]
+    return hashlib.sha256(request.model_dump_json(exclude={"time_slice"}).encode()).hexdigest()[:32]

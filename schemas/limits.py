@@ -5,3 +5,7 @@ MIN_MAX_WORDS = 10
 MAX_ID_LENGTH = 1024
 MAX_COUNT = 2_000_000_000
 MAX_PAYLOAD_BYTES = 16_384
+MAX_RECORD_BYTES = 32 * 2**20  # A whole thread of 9,000 comments takes 2 MiB.
+MAX_TEXT_LENGTH = 2_000_000  # GitHub allows 262,144 bytes.
+MAX_NESTING = 200
+DEFAULT_HANG_SECONDS = 240.0  # Below the deadline of a call, so that the caller sees the crash.

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from schemas.errors import BadRecordError
 from schemas.events import Article, Comment, Delete, Issue, Like, Likes, ThreadEvent
 from schemas.fields import Id, OptionalCount, OptionalFlag, OptionalId, OptionalText, Text, Time
+from schemas.limits import MAX_NESTING, MAX_RECORD_BYTES
 
 T = TypeVar("T")
 
@@ -41,6 +42,7 @@ class _WholeThread:
     published_at: Time = None
 
 
+_TOO_DEEP = f"nested too deeply: over the limit of {MAX_NESTING} levels"
 _ISSUE = TypeAdapter(Issue)
 _WHOLE_THREAD = TypeAdapter(_WholeThread)
 _LISTED_COMMENT = TypeAdapter(_ListedComment)
@@ -50,6 +52,8 @@ _THREAD_EVENTS: dict[str, TypeAdapter[Any]] = {
 
 
 def parse_object(payload: bytes) -> dict[str, Any]:
+    if len(payload) > MAX_RECORD_BYTES:
+        raise BadRecordError(f"too large: over the limit of {MAX_RECORD_BYTES:,} bytes")
     try:
         value = json.loads(payload.decode("utf-8", "surrogatepass").removeprefix("\ufeff"))
     except UnicodeDecodeError as error:
@@ -58,13 +62,24 @@ def parse_object(payload: bytes) -> dict[str, Any]:
         cause = error.msg.removesuffix(" at")
         raise BadRecordError(f"invalid JSON: {cause} at character {error.pos}") from None
     except RecursionError:
-        raise BadRecordError("invalid JSON: nested too deeply") from None
+        raise BadRecordError(_TOO_DEEP) from None
     except ValueError:
         raise BadRecordError("invalid JSON: a number has too many digits") from None
     if not isinstance(value, dict):
         kind = "an array" if isinstance(value, list) else "a single value"
         raise BadRecordError(f"expected a JSON object, got {kind}")
+    if len(payload) > 2 * MAX_NESTING and _is_too_deep(value):
+        raise BadRecordError(_TOO_DEEP)
     return value
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        inner = (item for v in level for item in (v.values() if isinstance(v, dict) else v))
+        if not (level := [item for item in inner if isinstance(item, dict | list)]):
+            return False
+    return True
 
 
 def parse_issue(fields: dict[str, Any]) -> Issue:

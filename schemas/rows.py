@@ -1,5 +1,6 @@
 """The rows of the three tables. `schemas.tables` has their Arrow schemas."""
 
+import hashlib
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -10,6 +11,9 @@ from schemas.inference import Method, Viewpoint
 from schemas.limits import MAX_PAYLOAD_BYTES
 
 Table = Literal["titles", "summaries", "rejects"]
+
+PURGED = "[purged after a deletion]"
+"""What a reject then has for a payload."""
 
 
 class Row(BaseModel):
@@ -70,6 +74,11 @@ def reject(origin: str, reason: str, payload: bytes) -> RejectRow:
     text = payload[:MAX_PAYLOAD_BYTES].decode("utf-8", "backslashreplace")
     cut = text.encode()[:MAX_PAYLOAD_BYTES].decode("utf-8", "ignore")
     return RejectRow(origin=origin, reason=repair(reason), payload=cut)
+
+
+def reject_key(origin: str, payload: str) -> bytes:
+    """Names a reject in the state without holding its text."""
+    return hashlib.sha256(f"{origin}\n{payload}".encode()).digest()[:16]
 
 
 def next_revision(previous: int, source_time: int | None) -> int:

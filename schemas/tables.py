@@ -6,6 +6,8 @@ from schemas.rows import Table
 
 FORMAT_VERSION = 1
 FORMAT_KEY = b"gistline.format_version"
+REPLACES_KEY = b"gistline.replaces"
+"""In a merged file: the names of the files whose rows it holds, as a JSON list."""
 
 ID_COLUMNS: dict[Table, str] = {"titles": "issue_id", "summaries": "thread_id"}
 

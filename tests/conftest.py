@@ -1,11 +1,14 @@
-import sys
+import json
 import uuid
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from kafka import KafkaProducer
 
-from pipelines.sources.kafka import Topics
-from tests.support import ROOT, free_port, running, triton_on
+from pipelines.settings import Topics
+from tests.support import broker_on, free_port, triton_on
 
 pytest_plugins = ["tests.tiny"]
 
@@ -13,11 +16,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    faults = parser.getgroup("faults", "the fault harness")
+    faults.addoption("--faults", type=int, help="so many, with both shipped models")
+    faults.addoption("--fault-seed", type=int, default=1)
+    faults.addoption("--fault-disk", type=Path, help="an empty, small file system to fill up")
+
+
 @pytest.fixture(scope="session")
 def brokers(tmp_path_factory):
     port = free_port()
-    command = [sys.executable, ROOT / "deploy" / "kafka" / "broker.py", "--port", port]
-    with running(command, tmp_path_factory.mktemp("kafka") / "log", "Kafka is ready"):
+    with broker_on(port, tmp_path_factory.mktemp("kafka") / "log"):
         yield f"127.0.0.1:{port}"
 
 
@@ -37,3 +46,21 @@ def topics():
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
+
+
+@pytest.fixture
+def kafka(brokers, topics):
+    """The options that name this test's own topics."""
+    names = ["--issues-topic", topics.issues, "--comments-topic", topics.comments]
+    return ["--brokers", brokers, *names]
+
+
+@pytest.fixture
+def send(brokers):
+    with closing(KafkaProducer(bootstrap_servers=brokers)) as producer:
+
+        def send(topic, value, key=None, **options):
+            payload = json.dumps(value).encode() if isinstance(value, dict) else value
+            return producer.send(topic, payload, key=key, **options).get()
+
+        yield send

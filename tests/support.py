@@ -6,10 +6,11 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
+import pyarrow.parquet as pq
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "gistline" / "sample"
@@ -59,6 +60,11 @@ def running(command, log, ready):
             process.kill()
 
 
+def broker_on(port, log, *options):
+    launcher = ROOT / "deploy" / "kafka" / "broker.py"
+    return running([sys.executable, launcher, "--port", port, *options], log, "Kafka is ready")
+
+
 def triton_on(port, log, *options):
     return running([*GISTLINE, "serve", "--port", port, *options], log, "Triton is ready")
 
@@ -72,13 +78,35 @@ def write_lines(path, *records):
 def all_rows(out, table):
     query = "SELECT * FROM read_parquet(?)"
     with duckdb.connect() as db:
-        return db.sql(query, params=[f"{out}/{table}/*.parquet"]).to_arrow_table().to_pylist()
+        for _ in range(5):
+            with suppress(duckdb.IOException):  # Compaction may remove a file that was listed.
+                rows = db.sql(query, params=[f"{out}/{table}/*.parquet"])
+                return rows.to_arrow_table().to_pylist()
+    raise AssertionError(f"cannot read {out}/{table}")
 
 
 def current(out, table):
     """The row of highest revision, by id."""
     key = "issue_id" if table == "titles" else "thread_id"
     return {row[key]: row for row in sorted(all_rows(out, table), key=lambda r: r["revision"])}
+
+
+def holds(out, text):
+    """Whether any file of a folder holds the text, as it is or inside Parquet."""
+    files = [file for file in out.rglob("*") if file.is_file()]
+    tables = [pq.read_table(file) for file in files if file.read_bytes().startswith(b"PAR1")]
+    return any(text.encode() in file.read_bytes() for file in files) or any(
+        text in str(table.to_pylist()) for table in tables
+    )
+
+
+def like(comment_id, event_id, at=2, thread="t", delta=1):
+    fields = {"comment_id": comment_id, "event_id": event_id, "delta": delta, "at": at}
+    return {"type": "like", "thread_id": thread, **fields}
+
+
+def delete(comment_id=None, thread="t"):
+    return {"type": "delete", "thread_id": thread, "comment_id": comment_id}
 
 
 def comment(comment_id, text, likes=0, at=1, thread="t"):

@@ -1,6 +1,7 @@
 """Run a real, empty Apache Kafka broker on loopback, in the foreground: `make kafka PORT=9092`.
 
-It needs Java 17 or later, and Maven the first time. Its data goes when it stops.
+It needs Java 17 or later, and Maven the first time. Its data goes when it stops, unless it is
+given --data.
 """
 
 import argparse
@@ -24,8 +25,8 @@ CLUSTER_ID = "gistline-local-broker0"
 PROPERTIES = """\
 process.roles=broker,controller
 node.id=1
-listeners=PLAINTEXT://{host}:{port},CONTROLLER://{host}:{controller_port}
-advertised.listeners=PLAINTEXT://{host}:{port}
+listeners={listeners},CONTROLLER://{host}:{controller_port}
+advertised.listeners={listeners}
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@{host}:{controller_port}
 log.dirs={data}
@@ -38,6 +39,9 @@ transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=3
 group.initial.rebalance.delay.ms=0
+# After a kill, the broker must wait this long before it may register again.
+broker.session.timeout.ms=3000
+broker.heartbeat.interval.ms=500
 """
 
 
@@ -88,7 +92,14 @@ def is_listening(port: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=9092)
-    port = claim_port(parser.parse_args().port)
+    parser.add_argument("--data", type=Path, help="keep the topics in this folder")
+    parser.add_argument(
+        "--listener", action="append", default=[], metavar="PROTOCOL:PORT", help="such as SSL:9093"
+    )
+    parser.add_argument("--set", action="append", default=[], metavar="PROPERTY=VALUE")
+    options = parser.parse_args()
+    port = claim_port(options.port)
+    listeners = [f"PLAINTEXT:{port}", *options.listener]
     java = [require("java", "Java 17 or later"), "-Xmx1g", "-cp", str(fetch_jars() / "*")]
     java += ["-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
 
@@ -96,12 +107,14 @@ def main() -> None:
         signal.signal(number, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="gistline-kafka-") as folder:
         config = Path(folder, "server.properties")
-        config.write_text(
-            PROPERTIES.format(
-                host=HOST, port=port, controller_port=claim_port(0), data=Path(folder, "data")
-            )
+        properties = PROPERTIES.format(
+            host=HOST,
+            listeners=",".join(entry.replace(":", f"://{HOST}:") for entry in listeners),
+            controller_port=claim_port(0),
+            data=(options.data or Path(folder, "data")).absolute(),
         )
-        storage = ["kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", str(config)]
+        config.write_text(properties + "\n".join(options.set))
+        storage = ["kafka.tools.StorageTool", "format", "-g", "-t", CLUSTER_ID, "-c", str(config)]
         run(java + storage, "Kafka could not format its storage (is Java 17 or later?)")
         broker = subprocess.Popen([*java, "kafka.Kafka", str(config)])
         try:
@@ -111,7 +124,7 @@ def main() -> None:
                 print(f"Kafka is ready. Use it with --brokers {HOST}:{port}", file=sys.stderr)
             sys.exit(f"Kafka stopped with status {broker.wait()}.")
         finally:
-            broker.kill()  # Its data is about to be removed, so nothing needs flushing.
+            broker.kill()  # What it has confirmed is with the system already.
             broker.wait()
 
 

@@ -4,6 +4,7 @@ The command line goes before a variable, and a variable before the file.
 """
 
 import tomllib
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,8 @@ def read_defaults(path: Path, group: Any) -> dict[str, dict[str, Any]]:
             raise UsageError(f"{path}: {place}{key} is not an option. See `gistline --help`.")
         for name in takers:
             option = options[name][flag]
+            if flag == "map" and isinstance(value, dict):
+                value = list(_rules(value))
             if isinstance(value, dict) or (isinstance(value, list) and not option.multiple):
                 raise UsageError(f"{path}: {place}{key} takes a single value.")
             texts = [_as_typed(item) for item in (value if isinstance(value, list) else [value])]
@@ -53,6 +56,17 @@ def read_defaults(path: Path, group: Any) -> dict[str, dict[str, Any]]:
 
 def _options(command: Any) -> dict[str, Any]:
     return {p.opts[0][2:]: p for p in command.params if p.opts[0].startswith("--")}
+
+
+def _rules(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    """A table as `--map` would be given it: `like = {event_id = "id"}` is `like.event_id=id`."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _rules(value, f"{prefix}{key}.")
+        else:
+            yield from (
+                f"{prefix}{key}={v}" for v in (value if isinstance(value, list) else [value])
+            )
 
 
 def _as_typed(value: object) -> str:

@@ -2,28 +2,28 @@
 
 import argparse
 import io
-import logging
 import os
 import shlex
 import sys
+import threading
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import gistline
-from gistline.cli import configuration, demo, jobs, serving, training
+from gistline.cli import configuration, demo, jobs, logs, serving, streaming, training
 from schemas.errors import GistlineError, UsageError
-
-_OUR_PACKAGES = ("gistline", "pipelines", "model_server", "training")
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for _command in (
     demo.demo,
     jobs.backfill,
-    jobs.stream,
+    streaming.stream,
+    streaming.status,
     jobs.publish,
     jobs.export,
+    jobs.compact,
     serving.serve,
     training.train,
     training.evaluate,
@@ -55,19 +55,30 @@ def _gistline(
 def main() -> None:
     _set_up_output()
     try:
+        _run()
+    except SystemExit as leaving:
+        if any(thread.name.startswith("errand") for thread in threading.enumerate()):
+            # A stream has abandoned a call, and Python's shutdown would wait for it or crash in it.
+            sys.stderr.flush()
+            os._exit(leaving.code if isinstance(leaving.code, int) else 1)
+        raise
+
+
+def _run() -> None:
+    try:
         arguments, config = _take_config(_fold_beam_options(sys.argv[1:]))
         group = typer.main.get_command(app)
         configuration.bind_variables(group)
         defaults = configuration.read_defaults(Path(config), group) if config else None
         group(arguments, prog_name="gistline", default_map=defaults)
     except Exception as error:
-        if _debugging():
+        if logs.is_debugging():
             raise
         message = str(error)
         if not isinstance(error, GistlineError | OSError):
             cause = message.strip().rpartition("\n")[2][:500]
             message = f"{type(error).__name__}: {cause} (set GISTLINE_DEBUG=1 for the traceback)"
-        print(f"Error: {message}", file=sys.stderr)
+        logs.say_error(message)
         sys.exit(2 if isinstance(error, UsageError) else 1)
 
 
@@ -87,15 +98,8 @@ def _take_config(arguments: list[str]) -> tuple[list[str], str | None]:
 
 
 def _set_up_output() -> None:
-    """Data goes to standard output as UTF-8; our messages, and no library's, to standard error."""
+    """Data goes to standard output, as UTF-8."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
-    handler.addFilter(lambda record: record.name.split(".")[0] in _OUR_PACKAGES or _debugging())
-    logging.basicConfig(level=logging.INFO, handlers=[handler])
-
-
-def _debugging() -> bool:
-    return bool(os.environ.get("GISTLINE_DEBUG"))
+    logs.set_up()

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
+from gistline.cli import logs
 from schemas.limits import MIN_MAX_WORDS
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):(\d{1,5})")
@@ -27,8 +28,8 @@ def _addresses(value: str) -> str:
     return ",".join(parts)
 
 
-def _topic(value: str) -> str:
-    if not _TOPIC.fullmatch(value):
+def topic(value: str | None) -> str | None:
+    if value is not None and not _TOPIC.fullmatch(value):
         raise BadParameter("a topic's name has only letters, digits, '.', '_' and '-'.")
     return value
 
@@ -53,8 +54,8 @@ Models = Annotated[
     list[Path] | None,
     Option(metavar="DIR", help="A model folder to use in place of the shipped one for its task."),
 ]
-IssuesTopic = Annotated[str, Option(callback=_topic, help="The topic of issues.")]
-CommentsTopic = Annotated[str, Option(callback=_topic, help="The topic of thread events.")]
+IssuesTopic = Annotated[str, Option(callback=topic, help="The topic of issues.")]
+CommentsTopic = Annotated[str, Option(callback=topic, help="The topic of thread events.")]
 MaxWords = Annotated[int, Option(min=MIN_MAX_WORDS, help="The most words in a summary.")]
 Method = Annotated[
     Literal["abstractive", "extractive"] | None,
@@ -69,3 +70,12 @@ Wait = Annotated[
 ]
 Deadline = Annotated[float, Option(min=0.001, help="Seconds that one call to Triton may take.")]
 BeamOptions = Annotated[str, Option(help="Beam's options in one string; or give them after --.")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="The folder that was given to --out.")]
+Map = Annotated[
+    list[str] | None,
+    Option(metavar="FIELD=PATH", help="Where your records have a field: thread_id=story.id."),
+]
+LogFormat = Annotated[
+    Literal["text", "json"],
+    Option(callback=logs.use_format, is_eager=True, help="How to write messages."),
+]

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from gistline.cli import options
+from gistline.cli import groups, options
 from schemas.errors import UsageError
+from schemas.limits import DEFAULT_HANG_SECONDS
 
 
 def serve(
@@ -26,10 +27,32 @@ def serve(
     metrics_port: Annotated[
         int | None, Option(min=1, max=65535, help="Serve Prometheus metrics on this port.")
     ] = None,
+    tls_cert: Annotated[
+        Path | None, Option(metavar="FILE", help="Serve gRPC over TLS with this certificate.")
+    ] = None,
+    tls_key: Annotated[Path | None, Option(metavar="FILE", help="Its key.")] = None,
+    tls_client_ca: Annotated[
+        Path | None, Option(metavar="FILE", help="Accept only clients whom this authority signed.")
+    ] = None,
+    hang_after: Annotated[
+        float, Option(min=1, help="Seconds on one call after which a model is restarted.")
+    ] = DEFAULT_HANG_SECONDS,
+    log_format: options.LogFormat = "text",
 ) -> None:
     """Set up and run a Triton server with the title and thread models."""
     from model_server.serving.launcher import serve
 
     if models and model:
         raise UsageError("Give either a repository (--models) or model folders (--model).")
-    serve(models, model or [], host=host, port=port, http_port=http_port, metrics_port=metrics_port)
+    if tls_client_ca and not tls_cert:
+        raise UsageError("--tls-client-ca needs the server's own --tls-cert too.")
+    serve(
+        models,
+        model or [],
+        host=host,
+        port=port,
+        http_port=http_port,
+        metrics_port=metrics_port,
+        tls=groups.tls(tls_client_ca, tls_cert, tls_key),
+        hang_after=hang_after,
+    )

@@ -1,5 +1,7 @@
 """The model that Triton's Python backend runs. Only Triton can import this module."""
 
+import faulthandler
+import os
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -8,18 +10,36 @@ import numpy as np
 import triton_python_backend_utils as pb_utils
 
 from model_server.engines import Engine
+from schemas.errors import GistlineError
+from schemas.limits import DEFAULT_HANG_SECONDS
 
 
 class TritonPythonModel:
     def initialize(self, args: dict[str, str]) -> None:
         self._engine = Engine(Path(args["model_repository"]) / args["model_version"])
+        self._hang_seconds = float(os.environ.get("GISTLINE_HANG_AFTER") or DEFAULT_HANG_SECONDS)
 
     def execute(self, requests: list[Any]) -> list[Any]:
-        """Answer all the requests that dynamic batching merged in one call to the engine."""
+        """Answer all the requests that dynamic batching merged."""
         inputs = [pb_utils.get_input_tensor_by_name(r, "REQUEST").as_numpy() for r in requests]
-        replies = iter(self._engine.answer([item for batch in inputs for item in batch.ravel()]))
+        items = [item for batch in inputs for item in batch.ravel()]
+        calls = [items] if self._engine.task == "titles" else [[item] for item in items]
+        try:
+            replies = iter([reply for call in calls for reply in self._answer_or_die(call)])
+        except GistlineError as error:
+            return [
+                pb_utils.InferenceResponse([], pb_utils.TritonError(str(error))) for _ in inputs
+            ]
         outputs = [np.array(list(islice(replies, batch.size)), dtype=object) for batch in inputs]
         return [
             pb_utils.InferenceResponse([pb_utils.Tensor("REPLY", output.reshape(-1, 1))])
             for output in outputs
         ]
+
+    def _answer_or_die(self, items: list[bytes]) -> list[bytes]:
+        """A hang becomes a crash, which clients and `gistline serve` know how to deal with."""
+        faulthandler.dump_traceback_later(self._hang_seconds, exit=True, file=2)
+        try:
+            return self._engine.answer(items)
+        finally:
+            faulthandler.cancel_dump_traceback_later()

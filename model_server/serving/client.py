@@ -1,21 +1,24 @@
 """Call Triton over gRPC, with deadlines and retries."""
 
 import logging
+import re
 import time
 from collections.abc import Sequence
 
 import numpy as np
 import tritonclient.grpc as triton
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 from tritonclient.utils import InferenceServerException
 
-from schemas.errors import GistlineError, ServerUnavailableError
+from model_server.serving.tls import Tls
+from schemas.errors import GistlineError, ModelCrashError, ServerUnavailableError
 from schemas.inference import Task
 
 log = logging.getLogger(__name__)
 
 _ATTEMPTS = 3
 _PROBE_SECONDS = 5.0
+_TLS_FAILURE = re.compile(r"(?:(?:ssl|tls) handshake|peer name|hostname verif).*", re.IGNORECASE)
 _CHANNEL = [
     ("grpc.max_send_message_length", -1),
     ("grpc.max_receive_message_length", -1),
@@ -24,16 +27,24 @@ _CHANNEL = [
 
 
 class TritonClient:
-    def __init__(self, address: str, task: Task, deadline: float) -> None:
+    def __init__(self, address: str, task: Task, deadline: float, tls: Tls | None = None) -> None:
         self._address = address
         self._task = task
         self._deadline = deadline
-        self._client = triton.InferenceServerClient(address, channel_args=_CHANNEL)
+        self._last_refusal = ""
+        self._client = triton.InferenceServerClient(
+            address,
+            ssl=tls is not None,
+            root_certificates=tls and tls.ca,
+            private_key=tls and (tls.key or tls.certificate),
+            certificate_chain=tls and tls.certificate,
+            channel_args=_CHANNEL,
+        )
 
     def answer(self, requests: Sequence[bytes]) -> list[bytes]:
         """One reply a request, or `ServerUnavailableError` once the retries are spent."""
         retrying = Retrying(
-            retry=retry_if_exception_type(ServerUnavailableError),
+            retry=retry_if_exception(_may_pass_at_once),
             stop=stop_after_attempt(_ATTEMPTS),
             wait=wait_random_exponential(multiplier=0.25, max=2),
             reraise=True,
@@ -43,7 +54,8 @@ class TritonClient:
     def is_ready(self) -> bool:
         try:
             return bool(self._client.is_model_ready(self._task, client_timeout=_PROBE_SECONDS))
-        except InferenceServerException:
+        except InferenceServerException as error:
+            self._last_refusal = error.message()
             return False
 
     def wait_until_ready(self, seconds: float) -> None:
@@ -52,10 +64,17 @@ class TritonClient:
             log.info("Waiting up to %g s for the model server at %s.", seconds, self._address)
         while not self.is_ready():
             if time.monotonic() >= give_up:
+                if handshake := _TLS_FAILURE.search(self._last_refusal):
+                    raise GistlineError(
+                        f"TLS with the model server at {self._address} failed "
+                        f"({handshake[0][:200]}). Check --server-tls, --server-ca and "
+                        "--server-cert."
+                    )
                 raise GistlineError(
                     f"No model server with a ready '{self._task}' model answered at "
                     f"{self._address} within {seconds:g} s. Start one with `gistline serve`, or "
-                    "leave out --server to run the models in this process."
+                    "leave out --server to run the models in this process. One that uses TLS "
+                    "needs --server-tls, and perhaps --server-cert."
                 )
             time.sleep(0.25)
 
@@ -73,7 +92,13 @@ class TritonClient:
                     f"The '{self._task}' model at {self._address} refused the call ({cause}). "
                     "Serve Gistline's own model repository, with its config.pbtxt."
                 ) from None
-            raise ServerUnavailableError(
+            crashed = "Stub process" in cause
+            raise (ModelCrashError if crashed else ServerUnavailableError)(
                 f"The model server at {self._address} did not answer ({cause})."
             ) from None
         return list(result.as_numpy("REPLY").ravel())
+
+
+def _may_pass_at_once(error: BaseException) -> bool:
+    """A dead model stays dead for a while, and a call that timed out may still be in the queue."""
+    return type(error) is ServerUnavailableError and "DEADLINE_EXCEEDED" not in str(error)

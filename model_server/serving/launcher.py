@@ -5,10 +5,10 @@ import shlex
 import shutil
 import signal
 import socket
-import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import ctranslate2
@@ -16,18 +16,15 @@ import ctranslate2
 from model_server.engines import SHIPPED_REPOSITORY, choose_models, make_ready
 from model_server.serving.client import TritonClient
 from model_server.serving.installation import install_triton
+from model_server.serving.supervisor import STOP_SECONDS, Server, supervise
+from model_server.serving.tls import Tls
 from schemas.errors import GistlineError
-from schemas.inference import TASKS, Task
+from schemas.inference import PROBES, TASKS
 
 log = logging.getLogger(__name__)
 
 _START_SECONDS = 180
-_STOP_SECONDS = 20
 _PROBE_SECONDS = 60
-_PROBES: dict[Task, bytes] = {
-    "titles": b'{"body": "The server should answer this request once it has started."}',
-    "threads": b'{"comments": [{"id": "1", "text": "The server has started and answers."}]}',
-}
 
 
 def seed_repository(repository: Path, models: Sequence[Path] = ()) -> None:
@@ -52,12 +49,16 @@ def serve(
     port: int,
     http_port: int | None,
     metrics_port: int | None,
+    tls: Tls | None,
+    hang_after: float,
 ) -> None:
     """Run Triton until SIGINT or SIGTERM. With no repository, a temporary one is made."""
     ports = {"grpc": port, "http": http_port, "metrics": metrics_port}
     for number in filter(None, ports.values()):
         _require_free(host, number)
+    secured = _tls_options(tls) if tls else []
     triton, environment = install_triton()
+    environment["GISTLINE_HANG_AFTER"] = str(hang_after)
     with tempfile.TemporaryDirectory(prefix="gistline-serve-") as temporary:
         repository = repository or Path(temporary, "models")
         seed_repository(repository, models)
@@ -68,24 +69,16 @@ def serve(
             f"--backend-directory={_plain_link(Path(temporary, 'backends'), triton / 'backends')}",
             f"--model-repository={_plain_link(Path(temporary, 'repository'), repository)}",
             *_options(host, ports),
+            *secured,
         ]
 
+        def await_answers(server: Server) -> None:
+            _await_answers(server, host, port, probe=tls is None)
+            log.info("Triton is ready. Use it with --server %s:%d", host, port)
+
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        server = subprocess.Popen(command, env=environment, stdout=2)
-        try:
-            local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-            if _await_answers(server, f"[{local}]:{port}" if ":" in local else f"{local}:{port}"):
-                log.info("Triton is ready. Use it with --server %s:%d", host, port)
-            status = server.wait()
-            raise GistlineError(f"Triton stopped with status {status}. Its messages are above.")
-        except KeyboardInterrupt:
-            log.info("Stopping Triton.")
-        finally:
-            server.terminate()
-            try:
-                server.wait(_STOP_SECONDS)
-            except subprocess.TimeoutExpired:
-                server.kill()
+        with suppress(KeyboardInterrupt):
+            supervise(command, environment, await_answers)
 
 
 def _plain_link(link: Path, target: Path) -> Path:
@@ -101,7 +94,7 @@ def _options(host: str, ports: dict[str, int | None]) -> list[str]:
         "--strict-readiness=false",  # Otherwise one failed load means "not ready" for good.
         "--disable-auto-complete-config",
         "--log-info=false",
-        f"--exit-timeout-secs={_STOP_SECONDS // 2}",
+        f"--exit-timeout-secs={STOP_SECONDS // 2}",
     ]
     if not ctranslate2.get_cuda_device_count():
         log.info("No CUDA device: the models run on the CPU. Ignore Triton's line about CUDA.")
@@ -114,21 +107,39 @@ def _options(host: str, ports: dict[str, int | None]) -> list[str]:
     return options
 
 
-def _await_answers(server: subprocess.Popen[bytes], address: str) -> bool:
-    """Whether each model answered a real request. Triton says "ready" even with a dead stub."""
+def _tls_options(tls: Tls) -> list[str]:
+    mutual = ["--grpc-use-ssl-mutual=true", f"--grpc-root-cert={tls.ca}"]
+    return [
+        *(mutual if tls.ca else ["--grpc-use-ssl=true"]),
+        f"--grpc-server-cert={tls.certificate}",
+        f"--grpc-server-key={tls.key or tls.certificate}",
+    ]
+
+
+def _await_answers(server: Server, host: str, port: int, *, probe: bool) -> None:
+    """Triton listens once its models are loaded. With `probe`, each must answer a request too.
+
+    Behind TLS there is no probe, since this process may lack a certificate that Triton accepts.
+    """
+    local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     give_up = time.monotonic() + _START_SECONDS
-    for task in TASKS:
-        client = TritonClient(address, task, _PROBE_SECONDS)
-        while not client.is_ready():
-            if server.poll() is not None:
-                return False
-            if time.monotonic() > give_up:
-                raise GistlineError(
-                    f"Triton did not load '{task}' in {_START_SECONDS} s. Its messages are above."
-                )
-            time.sleep(0.1)
-        client.answer([_PROBES[task]])
-    return True
+    while not _is_listening(local, port):
+        if (status := server.poll()) is not None:
+            raise GistlineError(f"Triton stopped with status {status}. Its messages are above.")
+        if time.monotonic() > give_up:
+            raise GistlineError(
+                f"Triton did not load its models in {_START_SECONDS} s. Its messages are above."
+            )
+        time.sleep(0.1)
+    address = f"[{local}]:{port}" if ":" in local else f"{local}:{port}"
+    for task in TASKS if probe else ():
+        TritonClient(address, task, _PROBE_SECONDS).answer([PROBES[task]])
+
+
+def _is_listening(host: str, port: int) -> bool:
+    with suppress(OSError), socket.create_connection((host, port), timeout=1):
+        return True
+    return False
 
 
 def _latest_version(model: Path) -> Path:

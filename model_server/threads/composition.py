@@ -66,6 +66,10 @@ _WORDINGS = {
 }
 
 
+CLOSING = "(" + "|".join(" " + w.topics.format("[^“”]*")[:-1] for w in _WORDINGS.values()) + r")\.$"
+"""A regular expression for the sentence that names a summary's other subjects."""
+
+
 def worded(reply: ThreadReply, likes: Mapping[str, int], max_words: int) -> ThreadReply:
     """The reply with its viewpoints weighed by `likes`, and the summary that they make."""
     quotes = [(viewpoint.text, viewpoint.comment_ids) for viewpoint in reply.viewpoints]

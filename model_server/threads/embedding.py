@@ -1,5 +1,7 @@
 """Sentence embeddings from a CTranslate2 encoder, each computed once."""
 
+import math
+import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
@@ -49,7 +51,15 @@ class Embedder:
             vectors = vectors - np.outer(vectors @ chatter, chatter)
         return vectors
 
+    def prepare(self, sentences: list[str], seconds: float) -> bool:
+        """Work ahead for about this long. Returns whether all the sentences are now remembered."""
+        return set(sentences) <= self._known(sentences, time.monotonic() + seconds).keys()
+
     def _vectors(self, sentences: list[str]) -> Vectors:
+        known = self._known(sentences, math.inf)
+        return np.stack([known[text] for text in sentences])
+
+    def _known(self, sentences: list[str], until: float) -> dict[str, Vectors]:
         known = {text: self._cache[text] for text in sentences if text in self._cache}
         new = [text for text in dict.fromkeys(sentences) if text not in known]
 
@@ -64,10 +74,14 @@ class Embedder:
             for group in by_length.values()
             for start in range(0, len(group), _SENTENCES_PER_BATCH)
         ]
-        for vectors in self._workers.map(self._encode, batches):
+
+        def encode_in_time(number: int) -> dict[str, Vectors]:
+            return {} if number and time.monotonic() > until else self._encode(batches[number])
+
+        for vectors in self._workers.map(encode_in_time, range(len(batches))):
             known.update(vectors)
             self._cache.update(vectors)
-        return np.stack([known[text] for text in sentences])
+        return known
 
     def _encode(self, batch: dict[str, list[int]]) -> dict[str, Vectors]:
         states = self._network.forward_batch(list(batch.values())).last_hidden_state

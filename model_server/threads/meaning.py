@@ -17,13 +17,18 @@ RELATED = 0.5
 """The cosine similarity from which a passage stands for a comment."""
 
 
+def sentences_of(voices: list[Voice]) -> list[str]:
+    """What is embedded."""
+    return [s.text.replace(GAP, "").strip() for voice in voices for s in voice.sentences]
+
+
 class Meaning:
     def __init__(
         self, voices: list[Voice], title: str | None, language: str, embedder: Embedder
     ) -> None:
         self.voices, self.language = voices, language
         self._embedder = embedder
-        texts = [s.text.replace(GAP, "").strip() for voice in voices for s in voice.sentences]
+        texts = sentences_of(voices)
         ends = np.cumsum([len(voice.sentences) for voice in voices])
         self.sentence_vectors = np.split(embedder.embed(texts, language), ends[:-1])
         self.voice_VD = np.stack([direction(vectors) for vectors in self.sentence_vectors])

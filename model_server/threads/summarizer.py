@@ -9,7 +9,7 @@ from model_server.manifest import read_manifest
 from model_server.threads import baselines
 from model_server.threads.composition import worded
 from model_server.threads.embedding import Embedder
-from model_server.threads.meaning import Meaning
+from model_server.threads.meaning import Meaning, sentences_of
 from model_server.threads.viewpoints import abstractive, extractive
 from model_server.threads.voices import Voice, read_voices
 from schemas.inference import ThreadReply, ThreadRequest
@@ -46,6 +46,10 @@ class Summarizer:
             return Summarized(ThreadReply(status="skipped", reason=reason))
         if self._method not in ("network", "viewpoints"):
             return Summarized(self._baseline(request, voices, language))
+        if request.time_slice is not None and not self._embedder.prepare(
+            sentences_of(voices), request.time_slice
+        ):
+            return Summarized(ThreadReply(status="unfinished"))
 
         meaning = Meaning(voices, request.title, language, self._embedder)
         reply, unchecked, why_not = None, None, None

@@ -77,8 +77,8 @@ def candidate_topics(
     for key, found in forms.items():
         if users[key] >= MIN_COMMENTS and not is_offensive(key, language):
             ((article, phrase), _), *_ = found.most_common()
-            words = len(key.split())
-            topics.append(Topic(f"{article} {phrase}".strip(), used[key] * (2 * words - 1)))
+            length = len(key.split())
+            topics.append(Topic(f"{article} {phrase}".strip(), used[key] * (2 * length - 1)))
     return sorted(topics, key=lambda topic: (-topic.weight, topic.text))[:_CANDIDATES]
 
 
@@ -93,11 +93,15 @@ def distinct_topics(ranked: Iterable[str], said: str, language: str) -> Iterator
             yield topic
 
 
-def still_discussed(topics: Iterable[str], texts: Sequence[str], language: str) -> list[str]:
-    """The topics that enough of the comments' `texts` mention, after some were deleted."""
-    lowered = [" ".join(text.lower().split()) for text in texts]
-    phrases = {topic: _phrase_of(topic, language) for topic in topics}
-    return [t for t, phrase in phrases.items() if sum(phrase in x for x in lowered) >= MIN_COMMENTS]
+def still_discussed(topics: Sequence[str], texts: Iterable[str], language: str) -> list[str]:
+    """The topics that enough of the comments' `texts` mention. It reads no more than it must."""
+    lacking = Counter({_phrase_of(topic, language): MIN_COMMENTS for topic in topics})
+    for text in texts:
+        if not lacking:
+            break
+        lowered = " ".join(text.lower().split())
+        lacking -= Counter(phrase for phrase in lacking if phrase in lowered)
+    return [topic for topic in topics if _phrase_of(topic, language) not in lacking]
 
 
 def _stems(text: str) -> set[str]:

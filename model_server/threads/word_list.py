@@ -39,6 +39,10 @@ class WordList:
             raise GistlineError(f"{file}:{line}: save the word list as UTF-8.") from None
         return cls(line for line in lines if line.split()[:1] != ["#"])
 
+    @property
+    def pattern(self) -> str:
+        return self._pattern.pattern if self._pattern else ""
+
     def __bool__(self) -> bool:
         return self._pattern is not None
 

@@ -5,12 +5,14 @@ import io
 import os
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 from pipelines.sources.record import Kind, Record
 from schemas.errors import GistlineError
 from schemas.fields import repair
+from schemas.limits import MAX_RECORD_BYTES
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _UTF8_BOM = b"\xef\xbb\xbf"
@@ -57,8 +59,13 @@ def _lines(raw: io.BufferedReader, name: str) -> Iterator[tuple[int, bytes, str 
     try:
         if stream.peek(4).startswith(_UTF16_BOMS):
             raise GistlineError(f"{name} is UTF-16. JSON Lines is UTF-8: save it as UTF-8.")
-        for number, line in enumerate(stream, start=1):
-            if value := line.removeprefix(_UTF8_BOM).strip():
+        read_line = partial(stream.readline, MAX_RECORD_BYTES + 1)
+        for number, line in enumerate(iter(read_line, b""), start=1):
+            if len(line) > MAX_RECORD_BYTES:
+                yield number, line, None  # Parsing rejects it. Its rest is never held in memory.
+                while line and not line.endswith(b"\n"):
+                    line = read_line()
+            elif value := line.removeprefix(_UTF8_BOM).strip():
                 yield number, value, None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         yield number + 1, b"", f"damaged gzip file, unread from here on: {error}"

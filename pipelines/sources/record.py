@@ -8,6 +8,15 @@ Offsets = dict[tuple[str, int], int]
 """The next offset to read, by topic and partition."""
 
 
+class Position(NamedTuple):
+    """How far a folder has read in Kafka."""
+
+    cluster: str | None
+    topic_ids: dict[str, str | None]
+    """Of each topic that was ever looked for; None until it exists."""
+    offsets: Offsets
+
+
 class Record(NamedTuple):
     """One Kafka message or one line of a file, not yet parsed."""
 

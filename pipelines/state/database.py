@@ -1,4 +1,4 @@
-"""Open the state database, and keep its small tables: offsets, runs and known rejects."""
+"""Open the state database, and keep its small tables: the position, runs and known rejects."""
 
 import hashlib
 import sqlite3
@@ -6,18 +6,30 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from pipelines.sources.record import Offsets
+from pipelines.sources.record import Position
 from schemas.errors import refuse_newer_format
 from schemas.rows import RejectRow
 
 FORMAT_VERSION = 1
+
+_SETTINGS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "secure_delete=ON",
+    "cache_size=-65536",  # KiB. Each batch of likes touches pages all over the table.
+    "wal_autocheckpoint=8192",
+    "journal_size_limit=67108864",
+)
 
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE offsets (
     topic TEXT, partition INTEGER, next INTEGER NOT NULL, PRIMARY KEY (topic, partition)
 );
+CREATE TABLE topics (name TEXT PRIMARY KEY, id TEXT, cluster TEXT);
 CREATE TABLE staged_files (name TEXT PRIMARY KEY, table_name TEXT NOT NULL);
+CREATE TABLE replaced_files (name TEXT, table_name TEXT, PRIMARY KEY (name, table_name));
+CREATE TABLE last_commit (one INTEGER PRIMARY KEY, at REAL NOT NULL);
 CREATE TABLE backfills (run INTEGER PRIMARY KEY);
 CREATE TABLE file_rejects (hash BLOB PRIMARY KEY) WITHOUT ROWID;
 
@@ -33,20 +45,55 @@ CREATE TABLE issue_queue (      -- versions that wait for the model
     place INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL,
     revision INTEGER NOT NULL,
-    version TEXT NOT NULL
+    version TEXT NOT NULL,
+    queued_at REAL NOT NULL
 );
 CREATE INDEX issue_queue_by_id ON issue_queue (id);
 
 CREATE TABLE threads (
     id TEXT PRIMARY KEY,
-    due_at REAL,                -- wall clock; null while the current row is up to date
-    summarized_at REAL NOT NULL DEFAULT 0,
-    memo TEXT
-);
-CREATE INDEX threads_by_due_time ON threads (due_at) WHERE due_at IS NOT NULL;
+    time INTEGER NOT NULL,      -- of the newest fact
+    edition INTEGER NOT NULL,   -- rises with each change but those in likes
+    revision INTEGER NOT NULL,  -- of the current row, or 0
+    row_hash BLOB,              -- of what that row says
+    active_at REAL,             -- of the last event; null while the thread is in the archive
+    behind_since REAL,          -- of the oldest change that should show in a row and does not
+    due_at REAL,                -- when to look at it; null if nothing came since the last look
+    looked_at REAL NOT NULL,
+    ask_at REAL,                -- when to ask the model; null if that would change nothing
+    asked_at REAL NOT NULL,
+    matters INTEGER NOT NULL    -- whether the model is to be asked for more than a slight change
+) WITHOUT ROWID;
+CREATE INDEX threads_active ON threads (active_at) WHERE active_at IS NOT NULL;
+CREATE INDEX threads_behind ON threads (behind_since) WHERE behind_since IS NOT NULL;
+CREATE INDEX threads_due ON threads (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX threads_to_ask ON threads (ask_at) WHERE ask_at IS NOT NULL;
+CREATE TABLE last_policy (one INTEGER PRIMARY KEY, fingerprint TEXT NOT NULL);
+CREATE TABLE memos (thread_id TEXT PRIMARY KEY, memo TEXT NOT NULL);
 CREATE TABLE facts (
-    thread_id TEXT, kind TEXT, comment_id TEXT, event_id TEXT, fact TEXT NOT NULL,
+    thread_id TEXT, kind TEXT, comment_id TEXT, event_id TEXT,
+    time INTEGER NOT NULL, run INTEGER NOT NULL, position INTEGER NOT NULL,
+    value,                      -- a number, JSON, or null for a deletion
     PRIMARY KEY (thread_id, kind, comment_id, event_id)
+) WITHOUT ROWID;
+CREATE TABLE comments (         -- follows from the facts
+    thread_id TEXT, comment_id TEXT, likes INTEGER NOT NULL, live INTEGER NOT NULL,
+    PRIMARY KEY (thread_id, comment_id)
+) WITHOUT ROWID;
+CREATE TABLE archive (thread_id TEXT PRIMARY KEY, packed BLOB NOT NULL);
+
+CREATE TABLE erasures (
+    place INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL, id TEXT NOT NULL, comment_id TEXT NOT NULL,
+    clean_from INTEGER NOT NULL,  -- the first revision without the deleted text
+    deleted_at REAL NOT NULL
+);
+CREATE TABLE reject_subjects (
+    kind TEXT, id TEXT, comment_id TEXT, reject BLOB, PRIMARY KEY (kind, id, comment_id, reject)
+) WITHOUT ROWID;
+CREATE TABLE outbox (
+    place INTEGER PRIMARY KEY AUTOINCREMENT,
+    table_name TEXT NOT NULL, key TEXT NOT NULL, row TEXT NOT NULL
 );
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -59,22 +106,40 @@ def open_database(path: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         (version,) = db.execute("PRAGMA user_version").fetchone()
         refuse_newer_format(path, version, FORMAT_VERSION)
-        for setting in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
+        for setting in _SETTINGS:
             db.executescript(f"PRAGMA {setting}")
         if version == 0:
             db.executescript(_SCHEMA)
         yield db
 
 
-def load_offsets(db: sqlite3.Connection) -> Offsets:
-    return {
-        (topic, number): offset for topic, number, offset in db.execute("SELECT * FROM offsets")
-    }
+def load_position(db: sqlite3.Connection) -> Position:
+    topics = db.execute("SELECT name, id, cluster FROM topics").fetchall()
+    rows = db.execute("SELECT topic, partition, next FROM offsets")
+    return Position(
+        cluster=topics[0][2] if topics else None,
+        topic_ids={name: topic_id for name, topic_id, _ in topics},
+        offsets={(topic, partition): offset for topic, partition, offset in rows},
+    )
 
 
-def save_offsets(db: sqlite3.Connection, offsets: Offsets) -> None:
-    rows = [(*partition, offset) for partition, offset in offsets.items()]
-    db.executemany("INSERT OR REPLACE INTO offsets VALUES (?, ?, ?)", rows)
+def save_position(db: sqlite3.Connection, position: Position) -> None:
+    for table in ("topics", "offsets"):
+        db.execute(f"DELETE FROM {table}")
+    topics = [(*topic, position.cluster) for topic in position.topic_ids.items()]
+    db.executemany("INSERT INTO topics VALUES (?, ?, ?)", topics)
+    offsets = [(*partition, offset) for partition, offset in position.offsets.items()]
+    db.executemany("INSERT INTO offsets VALUES (?, ?, ?)", offsets)
+
+
+def scrub(db: sqlite3.Connection) -> bool:
+    """Leave no trace of deleted values in the files. False if a reader holds the old pages.
+
+    `secure_delete` alone misses the log, and the copies that rows leave when they change pages.
+    """
+    db.execute("VACUUM")
+    is_blocked, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    return not is_blocked
 
 
 def start_backfill(db: sqlite3.Connection) -> int:

@@ -8,6 +8,8 @@ from dataclasses import asdict
 
 from pipelines.fold import UNTIMED, known_time
 from pipelines.parsing import IssueVersion
+from pipelines.state.erasures import ErasureStore
+from pipelines.subjects import Subject
 from pipelines.titling import TitleJob, deletion_row
 from schemas.events import Issue
 from schemas.rows import RejectRow, TitleRow, next_revision
@@ -19,7 +21,7 @@ class IssueStore:
         self._db = db
         self._skips = skips
 
-    def admit(self, version: IssueVersion, *, newest_only: bool) -> TitleRow | None:
+    def admit(self, version: IssueVersion, now: float, *, newest_only: bool) -> TitleRow | None:
         """Queue a version unless a newer one is known. A deletion's row is returned at once.
 
         Of two versions with the same time, the later to arrive is the newer. With `newest_only`
@@ -55,23 +57,30 @@ class IssueStore:
             replaced = self._db.execute("DELETE FROM issue_queue WHERE id = ?", (issue.id,))
             self._skips["older version"] += replaced.rowcount
         if issue.deleted:
+            ErasureStore(self._db).add(Subject("issues", issue.id), revision, now)
             return deletion_row(version, revision)
-        self._db.execute(
-            "INSERT INTO issue_queue (id, revision, version) VALUES (?, ?, ?)",
-            (issue.id, revision, json.dumps([asdict(issue), version.time, version.origin])),
-        )
+        stored = json.dumps([asdict(issue), version.time, version.origin])
+        query = "INSERT INTO issue_queue VALUES (NULL, ?, ?, ?, ?)"
+        self._db.execute(query, (issue.id, revision, stored, now))
         return None
 
     def waiting(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM issue_queue").fetchone()[0])
 
+    def behind_since(self) -> float | None:
+        """When the version came that has waited longest."""
+        row = self._db.execute("SELECT queued_at FROM issue_queue ORDER BY place").fetchone()
+        return row[0] if row else None
+
+    def is_deleted(self, issue_id: str) -> bool:
+        query = "SELECT 1 FROM issues WHERE id = ? AND deleted"
+        return bool(self._db.execute(query, (issue_id,)).fetchone())
+
     def next_jobs(self, limit: int) -> list[TitleJob]:
-        """The jobs that have waited longest, one an issue, so that each sees the row before it."""
+        """The jobs that have waited longest."""
         rows = self._db.execute(
             """SELECT q.version, q.revision, i.current_row
-            FROM issue_queue q JOIN issues i USING (id)
-            WHERE q.place = (SELECT min(place) FROM issue_queue WHERE id = q.id)
-            ORDER BY q.place LIMIT ?""",
+            FROM issue_queue q JOIN issues i USING (id) ORDER BY q.place LIMIT ?""",
             (limit,),
         )
         return [
@@ -81,21 +90,23 @@ class IssueStore:
 
     def complete(self, job: TitleJob, result: TitleRow | RejectRow) -> TitleRow | RejectRow | None:
         """Dequeue a job. Returns the row to write, unless the current one says the same."""
-        issue_id = job.version.issue.id
-        self._db.execute(
-            "DELETE FROM issue_queue WHERE id = ? AND revision = ?", (issue_id, job.revision)
-        )
+        key = job.version.issue.id, job.revision
+        if not self._db.execute(
+            "DELETE FROM issue_queue WHERE id = ? AND revision = ?", key
+        ).rowcount:
+            return None  # The issue was deleted while the model worked.
         if isinstance(result, RejectRow):
             # Forget the content, so that sending it again tries the model again.
-            self._db.execute("UPDATE issues SET content_hash = NULL WHERE id = ?", (issue_id,))
-        elif job.previous and job.previous.content() == result.content():
+            query = "UPDATE issues SET content_hash = NULL WHERE id = ? AND revision = ?"
+            self._db.execute(query, key)
+            return result
+        query = "SELECT current_row FROM issues WHERE id = ?"
+        (current,) = self._db.execute(query, key[:1]).fetchone()
+        if current and TitleRow.model_validate_json(current).content() == result.content():
             self._skips["seen before"] += 1
             return None
-        else:
-            self._db.execute(
-                "UPDATE issues SET current_row = ? WHERE id = ?",
-                (result.model_dump_json(), issue_id),
-            )
+        query = "UPDATE issues SET current_row = ? WHERE id = ?"
+        self._db.execute(query, (result.model_dump_json(), key[0]))
         return result
 
 

@@ -1,115 +1,266 @@
-"""Each thread's facts, one database row a slot, and when its next summary is due."""
+"""Each thread's way from a change to a row.
 
-import json
+A change makes a thread due. When it is due it is looked at: its counts are brought up to date, and
+the model is asked now, later or not at all. All times are the wall clock's.
+"""
+
+import hashlib
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass
 
-from pipelines.fold import ARTICLE, Fact, Facts, Slot, Stamp, is_deletion, outranks, thread_of
-from pipelines.summarizing import Memo, Policy, SummaryJob, due_time
-from schemas.rows import RejectRow, SummaryRow
+from pipelines.fold import (
+    ARTICLE,
+    UNTIMED,
+    Facts,
+    Slot,
+    Standing,
+    is_deletion,
+    known_time,
+    thread_of,
+)
+from pipelines.freshness import Change, Timing
+from pipelines.state.erasures import ErasureStore
+from pipelines.state.facts import FactStore
+from pipelines.state.turns import Turns
+from pipelines.subjects import Subject
+from pipelines.summarizing import Memo, Policy, SummaryJob, summary_row
+from schemas.rows import RejectRow, Row, SummaryRow
+
+_LOOKS_PER_COMMIT = 200
+_SECONDS_AFTER_FAILURE = 600.0
+
+
+@dataclass(slots=True)
+class _Entry:
+    """A row of the table `threads`, whose schema says what the columns mean."""
+
+    id: str
+    time: int = UNTIMED
+    edition: int = 0
+    revision: int = 0
+    row_hash: bytes | None = None
+    active_at: float | None = 0.0
+    behind_since: float | None = None
+    due_at: float | None = None
+    looked_at: float = 0.0
+    ask_at: float | None = None
+    asked_at: float = 0.0
+    matters: bool = False
 
 
 class ThreadStore:
-    def __init__(self, db: sqlite3.Connection, policy: Policy, *, interval: float) -> None:
+    def __init__(self, db: sqlite3.Connection, policy: Policy, timing: Timing) -> None:
         self._db = db
         self._policy = policy
-        self._interval = interval
+        self._timing = timing
+        self._turns = Turns(db)
 
     def absorb(
-        self, thread_id: str, facts: Facts, now: float, *, recheck: bool = False
+        self, thread_id: str, new: Facts, now: float, *, recheck: bool = False
     ) -> SummaryRow | None:
         """Merge new facts in. If any holds, or with `recheck`, the thread becomes due.
 
         Deleted, edited or excluded text does not wait: a row without it is returned at once.
         """
-        if is_deletion(self._fact(thread_id, ARTICLE)):
-            return None
-        if is_deletion(facts.get(ARTICLE)):
-            facts = {ARTICLE: facts[ARTICLE]}
-            self._db.execute("DELETE FROM facts WHERE thread_id = ?", (thread_id,))
+        with self._open(thread_id, now) as (entry, facts):
+            merged = facts.merge(new)
+            if not (merged.facts or recheck):
+                return None
+            if merged.newest < merged.newest_replaced == entry.time or "" in merged.deleted:
+                entry.time = facts.newest()
+            entry.time = max(entry.time, merged.newest)
+            entry.edition += merged.content
+            entry.active_at = now
+            self._make_due(entry, now)
+            row = self._retract(entry, facts, now) if merged.withdrawn else None
+            for comment_id in merged.deleted:
+                subject = Subject("threads", thread_id, comment_id)
+                ErasureStore(self._db).add(subject, entry.revision, now)
+            return row
 
-        changed, retracted = recheck, False
-        for slot, fact in facts.items():
-            old = self._fact(thread_id, slot)
-            if outranks(slot, fact, old):
-                self._db.execute(
-                    "INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?, ?)",
-                    (thread_id, *slot, json.dumps(fact, ensure_ascii=False)),
-                )
-                changed = True
-                edited = slot.kind == "text" and old is not None and old.value != fact.value
-                retracted |= edited or is_deletion(fact) or slot.kind == "excluded"
-        return self._make_due(thread_id, now, retracted=retracted) if changed else None
+    def look(self, due_by: float, now: float, *, exact: bool) -> list[Row]:
+        """Look at some due threads. With `exact`, even a slight change goes to the model."""
+        query = "SELECT id FROM threads WHERE due_at <= ? ORDER BY due_at LIMIT ?"
+        rows = []
+        for (thread_id,) in self._db.execute(query, (due_by, _LOOKS_PER_COMMIT)).fetchall():
+            with self._open(thread_id, now) as (entry, facts):
+                memo, standing = self._memo(thread_id), _standing(entry, facts)
+                model_is_late = entry.ask_at is not None and entry.ask_at < now
+                entry.due_at, entry.looked_at = None, now
+                change = self._schedule(entry, memo, standing, now)
+                answer_is_near = change is Change.MATTERS and not model_is_late
+                if change is Change.NONE or not (exact or answer_is_near):
+                    rows.append(self._row(entry, standing, memo))
+        return list(filter(None, rows))
 
-    def enforce_word_list(self, now: float) -> list[SummaryRow | None]:
-        """Retract what current rows show of blocked comments. The list may be newer than they."""
-        blocked = self._policy.blocked
-        rows = self._db.execute("SELECT id, memo FROM threads WHERE memo IS NOT NULL")
-        offending = []
-        for thread_id, stored in rows:
-            memo = Memo.model_validate_json(stored)
-            quoted = (self._fact(thread_id, Slot("text", key)) for key in memo.quoted)
-            texts = [memo.row.summary or "", *(fact.value[0] for fact in quoted if fact)]
-            if any(map(blocked.occurs_in, texts)):
-                offending.append(thread_id)
-        return [self._make_due(thread_id, now, retracted=True) for thread_id in offending]
-
-    def waiting(self) -> int:
-        query = "SELECT count(*) FROM threads WHERE due_at IS NOT NULL"
-        return int(self._db.execute(query).fetchone()[0])
-
-    def next_jobs(self, by: float, limit: int) -> list[SummaryJob]:
-        """The threads that are due by the time `by`, the longest overdue first."""
-        query = "SELECT id, memo FROM threads WHERE due_at <= ? ORDER BY due_at, id LIMIT ?"
-        return [self._job(*row) for row in self._db.execute(query, (by, limit)).fetchall()]
+    def next_jobs(
+        self, due_by: float, limit: int, now: float, time_slice: float
+    ) -> list[SummaryJob]:
+        """The next threads for the model. They share `time_slice`."""
+        shares = self._turns.next(due_by, limit, now)
+        return [self._job(key, time_slice * share) for key, share in shares.items()]
 
     def complete(
-        self, job: SummaryJob, result: Memo | RejectRow, now: float
-    ) -> SummaryRow | RejectRow | None:
-        """Record a job's result. Returns the row to write, unless the current one says the same."""
-        self._db.execute(
-            "UPDATE threads SET due_at = NULL, summarized_at = ? WHERE id = ?", (now, job.thread_id)
-        )
-        return result if isinstance(result, RejectRow) else self._remember(job, result)
+        self, job: SummaryJob, result: Memo | RejectRow | None, asked_at: float, now: float
+    ) -> list[Row]:
+        """Record a job's result. The thread may have changed since the job was made."""
+        self._turns.taken(job.thread_id, now, finished=result is not None)
+        if result is None:
+            return []
+        with self._open(job.thread_id, now) as (entry, facts):
+            standing = _standing(entry, facts)
+            entry.ask_at, entry.asked_at, entry.behind_since = None, asked_at, asked_at
+            if isinstance(result, RejectRow):
+                entry.behind_since = entry.due_at and asked_at
+                entry.asked_at = now + _SECONDS_AFTER_FAILURE  # Or each like would fail it again.
+                row = self._row(entry, standing, self._memo(entry.id))
+                return [result, row] if row else [result]
+            memo = result if job.edition == entry.edition else self._checked(result, facts)
+            self._remember(entry.id, memo if standing.likes else None)
+            self._schedule(entry, memo, standing, now)
+            return list(filter(None, [self._row(entry, standing, memo)]))
 
-    def _make_due(self, thread_id: str, now: float, *, retracted: bool) -> SummaryRow | None:
-        self._db.execute("INSERT OR IGNORE INTO threads (id) VALUES (?)", (thread_id,))
-        query = "SELECT summarized_at, memo FROM threads WHERE id = ?"
-        summarized_at, memo = self._db.execute(query, (thread_id,)).fetchone()
-        self._db.execute(
-            "UPDATE threads SET due_at = coalesce(due_at, ?) WHERE id = ?",
-            (due_time(now, summarized_at, self._interval), thread_id),
-        )
-        if retracted and memo:
-            job = self._job(thread_id, memo)
-            if retraction := job.retraction():
-                return self._remember(job, retraction)
-        return None
+    def enforce_word_list(self, now: float) -> list[Row]:
+        """Retract what current rows show of blocked comments. The list may be newer than they."""
+        fingerprint, rows = self._policy.fingerprint, []
+        last = self._db.execute("SELECT fingerprint FROM last_policy").fetchone()
+        self._db.execute("REPLACE INTO last_policy VALUES (1, ?)", (fingerprint,))
+        if not self._policy.blocked or last == (fingerprint,):
+            return []
+        for (thread_id,) in self._db.execute("SELECT thread_id FROM memos").fetchall():
+            memo, was_archived = self._memo(thread_id), self._entry(thread_id).active_at is None
+            assert memo is not None
+            with self._open(thread_id, now) as (entry, facts):
+                shown = [memo.reply.summary or "", *memo.reply.topics]
+                shown += [facts.quotable_text(key) or "" for key in memo.quoted]
+                if any(map(self._policy.blocked.occurs_in, shown)):
+                    self._make_due(entry, now)
+                    rows.append(self._retract(entry, facts, now))
+            if was_archived and entry.due_at is None:
+                self.put_away(thread_id)
+        return list(filter(None, rows))
 
-    def _remember(self, job: SummaryJob, memo: Memo) -> SummaryRow | None:
-        if job.memo and job.memo.row.content() == memo.row.content():
+    def quiet(self, now: float) -> list[str]:
+        """Some threads that have had no event for long, and whose rows are up to date."""
+        query = """SELECT id FROM threads
+            WHERE active_at <= ? AND due_at IS NULL AND ask_at IS NULL LIMIT 20"""
+        return [key for (key,) in self._db.execute(query, (now - self._timing.archive_after,))]
+
+    def put_away(self, thread_id: str) -> None:
+        FactStore(self._db, thread_id).pack()
+        self._db.execute("UPDATE threads SET active_at = NULL WHERE id = ?", (thread_id,))
+
+    def is_deleted(self, subject: Subject, now: float) -> bool:
+        if not self._db.execute("SELECT 1 FROM threads WHERE id = ?", (subject.id,)).fetchone():
+            return False
+        with self._open(subject.id, now) as (_, facts):
+            slots = ARTICLE, Slot("text", subject.comment_id)
+            return any(is_deletion(facts.get(slot)) for slot in slots)
+
+    def is_due(self, by: float) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM threads WHERE due_at <= ?", (by,)).fetchone())
+
+    def archived(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM archive").fetchone()[0])
+
+    def waiting(self) -> int:
+        query = """SELECT (SELECT count(*) FROM threads WHERE due_at IS NOT NULL)
+            + (SELECT count(*) FROM threads WHERE ask_at IS NOT NULL AND due_at IS NULL)"""
+        return int(self._db.execute(query).fetchone()[0])
+
+    def behind_since(self) -> float | None:
+        """When the oldest change came that should show in a row and does not yet."""
+        query = "SELECT min(behind_since) FROM threads WHERE behind_since IS NOT NULL"
+        since: float | None = self._db.execute(query).fetchone()[0]
+        return since
+
+    @contextmanager
+    def _open(self, thread_id: str, now: float) -> Iterator[tuple[_Entry, FactStore]]:
+        """A thread, taken out of the archive if need be. Changes to the entry are saved."""
+        entry, facts = self._entry(thread_id), FactStore(self._db, thread_id)
+        if entry.active_at is None:
+            facts.unpack()
+            entry.active_at = now
+        yield entry, facts
+        values = astuple(entry)
+        self._db.execute(f"REPLACE INTO threads VALUES ({', '.join('?' * len(values))})", values)
+
+    def _entry(self, thread_id: str) -> _Entry:
+        row = self._db.execute("SELECT * FROM threads WHERE id = ?", (thread_id,)).fetchone()
+        return _Entry(*row or [thread_id])
+
+    def _make_due(self, entry: _Entry, now: float) -> None:
+        entry.due_at = entry.due_at or self._timing.due_time(now, entry.looked_at)
+        entry.behind_since = entry.behind_since or now
+
+    def _schedule(self, entry: _Entry, memo: Memo | None, standing: Standing, now: float) -> Change:
+        """Decide when the model is to be asked. A later change never puts that back."""
+        if not standing.likes:
+            change = Change.NONE
+        else:
+            change = memo.change(standing, self._policy) if memo else Change.MATTERS
+        if change is Change.NONE:
+            entry.ask_at = None
+        else:
+            wanted = now + (self._timing.patience(entry.id) if change is Change.SLIGHT else 0)
+            allowed = max(wanted, entry.asked_at + self._timing.refresh_interval)
+            entry.ask_at = min(allowed, entry.ask_at or allowed)
+        entry.matters = change is Change.MATTERS
+        if not entry.matters and entry.due_at is None:
+            entry.behind_since = None
+        return change
+
+    def _retract(self, entry: _Entry, facts: FactStore, now: float) -> SummaryRow | None:
+        entry.asked_at = min(entry.asked_at, now)  # What made the model fail may be gone.
+        if not entry.revision:
             return None
-        self._db.execute(
-            "UPDATE threads SET memo = ? WHERE id = ?", (memo.model_dump_json(), job.thread_id)
+        memo, standing = self._memo(entry.id), _standing(entry, facts)
+        checked = self._checked(memo, facts) if memo and standing.likes else None
+        if checked is not memo:
+            self._remember(entry.id, checked)
+        if not standing.likes:
+            entry.ask_at = None
+        return self._row(entry, standing, checked)
+
+    def _checked(self, memo: Memo, facts: FactStore) -> Memo:
+        is_blocked = self._policy.blocked.occurs_in
+        texts = {key: facts.quotable_text(key) for key in memo.quoted}
+        return memo.retracted(
+            {key: text for key, text in texts.items() if text and not is_blocked(text)},
+            (text for text in facts.quotable_texts() if not is_blocked(text)),
         )
-        return memo.row
 
-    def _job(self, thread_id: str, memo: str | None) -> SummaryJob:
-        query = "SELECT kind, comment_id, event_id, fact FROM facts WHERE thread_id = ?"
-        facts = {
-            Slot(*slot): _decode(fact) for *slot, fact in self._db.execute(query, (thread_id,))
-        }
-        remembered = Memo.model_validate_json(memo) if memo else None
-        return SummaryJob(thread_id, thread_of(facts), remembered, self._policy)
+    def _row(self, entry: _Entry, standing: Standing, memo: Memo | None) -> SummaryRow | None:
+        """The row to write, unless the current one says the same."""
+        row = summary_row(entry.id, standing, memo, self._policy, entry.revision)
+        if row is None:
+            return None
+        digest = hashlib.sha256(repr(row.content()).encode()).digest()[:16]
+        if digest == entry.row_hash:
+            return None
+        entry.revision, entry.row_hash = row.revision, digest
+        return row
 
-    def _fact(self, thread_id: str, slot: Slot) -> Fact | None:
-        row = self._db.execute(
-            """SELECT fact FROM facts
-            WHERE thread_id = ? AND kind = ? AND comment_id = ? AND event_id = ?""",
-            (thread_id, *slot),
-        ).fetchone()
-        return _decode(row[0]) if row else None
+    def _job(self, thread_id: str, time_slice: float) -> SummaryJob:
+        thread = thread_of(FactStore(self._db, thread_id).load())
+        edition, memo = self._entry(thread_id).edition, self._memo(thread_id)
+        return SummaryJob(thread_id, thread, edition, memo, self._policy, time_slice)
+
+    def _memo(self, thread_id: str) -> Memo | None:
+        query = "SELECT memo FROM memos WHERE thread_id = ?"
+        row = self._db.execute(query, (thread_id,)).fetchone()
+        return Memo.model_validate_json(row[0]) if row else None
+
+    def _remember(self, thread_id: str, memo: Memo | None) -> None:
+        self._db.execute("DELETE FROM memos WHERE thread_id = ?", (thread_id,))
+        if memo:
+            self._db.execute("INSERT INTO memos VALUES (?, ?)", (thread_id, memo.model_dump_json()))
 
 
-def _decode(stored: str) -> Fact:
-    stamp, value = json.loads(stored)
-    return Fact(Stamp(*stamp), value)
+def _standing(entry: _Entry, facts: FactStore) -> Standing:
+    article = facts.get(ARTICLE)
+    title = article.value[0] if article and article.value else None
+    deleted = is_deletion(article)
+    return Standing(title, facts.likes(), deleted, known_time(entry.time), entry.edition)

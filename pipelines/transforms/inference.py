@@ -11,6 +11,7 @@ from apache_beam.ml.inference.base import ModelHandler, RunInference
 
 from model_server.engines import Engine, load_engine
 from model_server.serving.client import TritonClient
+from model_server.serving.tls import Tls
 from pipelines.summarizing import SummaryJob
 from pipelines.titling import TitleJob
 from schemas.errors import GistlineError
@@ -18,7 +19,8 @@ from schemas.inference import Task
 
 Job = TitleJob | SummaryJob
 
-_BATCH_SIZES: dict[Task, int] = {"titles": 64, "threads": 1}  # Within Triton's max_batch_size.
+BATCH_SIZES: dict[Task, int] = {"titles": 64, "threads": 8}
+"""Triton's `max_batch_size`."""
 
 
 @dataclass(frozen=True)
@@ -28,15 +30,17 @@ class Outcome:
     index: int
     result: Any = None
     error: GistlineError | None = None
+    was_asked: bool = True
+    """False if the answer was known."""
 
 
 class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Engine | TritonClient]):
     def __init__(self, task: Task) -> None:
         super().__init__()
-        self._task = task
+        self.task = task
 
     def batch_elements_kwargs(self) -> dict[str, int]:
-        size = _BATCH_SIZES[self._task]
+        size = BATCH_SIZES[self.task]
         return {"min_batch_size": size, "max_batch_size": size}
 
     def get_num_bytes(self, batch: Sequence[tuple[int, Job]]) -> int:
@@ -58,17 +62,20 @@ class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Engine | TritonClient])
             yield from (Outcome(index, error=error) for index, _ in batch)
             return
         for (index, job), payload in zip(batch, payloads, strict=True):
-            yield Outcome(index, job.finish(answers[payload] if payload else None))
+            yield Outcome(
+                index, job.finish(answers[payload] if payload else None), None, bool(payload)
+            )
 
 
 class TritonHandler(_JobHandler):
-    def __init__(self, task: Task, address: str, deadline: float) -> None:
+    def __init__(self, task: Task, address: str, deadline: float, tls: Tls | None) -> None:
         super().__init__(task)
         self._address = address
         self._deadline = deadline
+        self._tls = tls
 
     def load_model(self) -> TritonClient:
-        return _connect(self._address, self._task, self._deadline)
+        return _connect(self._address, self.task, self._deadline, self._tls)
 
 
 class InProcessHandler(_JobHandler):
@@ -83,28 +90,15 @@ class InProcessHandler(_JobHandler):
 Handler = TritonHandler | InProcessHandler
 
 
-class WriteTitlesAndSummaries(beam.PTransform):
+class Infer(beam.PTransform):
     """From `(index, job)` to `Outcome`. A job whose answer is known costs no model call."""
 
-    def __init__(self, handlers: dict[Task, Handler]) -> None:
+    def __init__(self, handler: Handler) -> None:
         super().__init__()
-        self._handlers = handlers
+        self._handler = handler
 
     def expand(self, jobs: Any) -> Any:
-        return [
-            jobs
-            | f"Jobs for {task}" >> beam.Filter(_is_for, task)
-            | f"Infer {task}" >> RunInference(handler).with_output_types(Any)
-            for task, handler in self._handlers.items()
-        ] | beam.Flatten()
-
-
-def task_of(job: Job) -> Task:
-    return "titles" if isinstance(job, TitleJob) else "threads"
-
-
-def _is_for(item: Any, task: str) -> bool:
-    return task_of(item[1]) == task
+        return jobs | RunInference(self._handler).with_output_types(Any)
 
 
 # Beam loads a handler's model anew in each pipeline, and a stream runs one pipeline a batch.

@@ -8,8 +8,8 @@ import pytest
 from model_server.engines import Engine
 from model_server.titles import writer
 from pipelines import backfill as driver
-from pipelines import processor
 from pipelines.settings import Settings
+from pipelines.transforms import inference
 from schemas.errors import GistlineError
 from tests.support import BODY, BUSES, OTHER_BODY, SHOPS, all_rows, comment, current, write_lines
 
@@ -101,7 +101,7 @@ def test_an_interrupted_backfill_resumes_where_it_stopped(fill, out, asked, monk
         return answer(engine, batch)
 
     with monkeypatch.context() as patch:
-        patch.setattr(processor, "_TITLES_PER_STEP", 1)
+        patch.setitem(inference.BATCH_SIZES, "titles", 1)
         patch.setattr(Engine, "answer", only_once)
         with pytest.raises(GistlineError, match="interrupted"):
             fill("issues", *issues)

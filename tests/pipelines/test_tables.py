@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines.state.database import load_offsets, save_offsets
+from pipelines.sources.record import Position
+from pipelines.state.database import load_position, save_position
 from pipelines.tables.export import write_csv, write_jsonl
 from pipelines.tables.folder import open_output
 from pipelines.tables.reading import current_rows
@@ -31,7 +32,8 @@ def title(issue_id, revision, **columns):
 
 KILLED_COMMIT = """
 import os, pathlib, signal, sys
-from pipelines.state.database import save_offsets
+from pipelines.state.database import save_position
+from pipelines.sources.record import Position
 from pipelines.tables.folder import OutputFolder, open_output
 from schemas.rows import TitleRow, reject
 
@@ -39,11 +41,11 @@ def die_after(function):
     return lambda *arguments: (function(*arguments), os.kill(os.getpid(), signal.SIGKILL))
 
 with open_output(pathlib.Path(sys.argv[1])) as folder, folder.commit() as rows:
-    save_offsets(folder.db, {("issues", 0): 2})
+    save_position(folder.db, Position(None, {}, {("issues", 0): 2}))
     rows += [TitleRow(issue_id="1", revision=1, status="ok"), reject("here", "why", b"")]
     match sys.argv[2]:
         case "staging": OutputFolder._stage = die_after(OutputFolder._stage)
-        case "committing": OutputFolder._publish = die_after(lambda _: None)
+        case "committing": OutputFolder._commit_state = die_after(OutputFolder._commit_state)
         case "renaming": pathlib.Path.rename = die_after(pathlib.Path.rename)
 """
 
@@ -53,7 +55,7 @@ def test_after_a_kill_offsets_and_rows_are_both_there_or_neither(out, step, kept
     killed = subprocess.run([sys.executable, "-c", KILLED_COMMIT, out, step], check=False)
     assert killed.returncode == -9
     with open_output(out) as folder:
-        assert load_offsets(folder.db) == ({("issues", 0): 2} if kept else {})
+        assert load_position(folder.db).offsets == ({("issues", 0): 2} if kept else {})
         assert not list(folder.staging.iterdir())
     assert len(all_rows(out, "titles")) == len(all_rows(out, "rejects")) == kept
 
@@ -65,13 +67,13 @@ def test_a_failed_write_is_reported_and_commits_nothing(out, monkeypatch):
     def commit():
         with open_output(out) as folder, folder.commit() as rows:
             monkeypatch.setattr(pq, "write_table", full_disk)
-            save_offsets(folder.db, {("issues", 0): 1})
+            save_position(folder.db, Position(None, {}, {("issues", 0): 1}))
             rows.append(title("1", 1))
 
     with pytest.raises(GistlineError, match="No space left"):
         commit()
     with open_output(out) as folder:
-        assert load_offsets(folder.db) == {}
+        assert load_position(folder.db).offsets == {}
 
 
 def test_a_second_writer_is_refused(out):

@@ -1,0 +1,147 @@
+"""Groups of options that several commands take, each made into one value."""
+
+import inspect
+import shlex
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import BadParameter, Option
+
+from gistline.cli import options
+from pipelines.settings import Brokers, Sasl, Settings, Topics
+from schemas.errors import UsageError
+
+if TYPE_CHECKING:
+    from model_server.serving.tls import Tls
+
+Command = Callable[..., None]
+
+
+def taking(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
+    """Give a command each group's options. It gets the group's result under the group's name."""
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            values = {n: groups[n](**{key: given.pop(key) for key in members[n]}) for n in groups}
+            command(**given, **values)
+
+        parameters = [
+            member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+            for name, parameter in inspect.signature(command).parameters.items()
+            for member in (members[name].values() if name in groups else [parameter])
+        ]
+        vars(run)["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _file(about: str, panel: str) -> Any:
+    return Option(metavar="FILE", help=about, rich_help_panel=panel)
+
+
+_SERVER, _KAFKA = "TLS for Triton", "TLS and SASL for Kafka"
+
+
+def job_settings(
+    out: options.Out,
+    server: options.Server = None,
+    model: options.Models = None,
+    max_words: options.MaxWords = Settings.max_words,
+    method: options.Method = None,
+    blocked_words: options.BlockedWords = None,
+    map: options.Map = None,
+    wait: options.Wait = Settings.wait,
+    deadline: options.Deadline = Settings.deadline,
+    beam_options: options.BeamOptions = "",
+    log_format: options.LogFormat = "text",
+    server_tls: Annotated[
+        bool, Option("--server-tls", help="Use TLS. The files imply it.", rich_help_panel=_SERVER)
+    ] = False,
+    server_ca: Annotated[Path | None, _file("Who signed Triton's certificate.", _SERVER)] = None,
+    server_cert: Annotated[Path | None, _file("Our own certificate.", _SERVER)] = None,
+    server_key: Annotated[Path | None, _file("Its key.", _SERVER)] = None,
+) -> Settings:
+    try:
+        beam_arguments = tuple(shlex.split(beam_options))
+    except ValueError as error:
+        raise BadParameter(f"{error}.", param_hint="'--beam-options'") from None
+    return Settings(
+        out=out,
+        server=server,
+        server_tls=tls(server_ca, server_cert, server_key, is_on=server_tls),
+        models=tuple(model or ()),
+        max_words=max_words,
+        method=method,
+        blocked_words=blocked_words,
+        mapping=tuple(map or ()),
+        wait=wait,
+        deadline=deadline,
+        beam_arguments=beam_arguments,
+    )
+
+
+def kafka_brokers(
+    brokers: options.Brokers,
+    kafka_tls: Annotated[
+        bool, Option("--kafka-tls", help="Use TLS. The files imply it.", rich_help_panel=_KAFKA)
+    ] = False,
+    kafka_ca: Annotated[Path | None, _file("Who signed the brokers' certificates.", _KAFKA)] = None,
+    kafka_cert: Annotated[Path | None, _file("Our own certificate.", _KAFKA)] = None,
+    kafka_key: Annotated[Path | None, _file("Its key.", _KAFKA)] = None,
+    sasl_username: Annotated[
+        str | None, Option(help="Log in with SASL as this user.", rich_help_panel=_KAFKA)
+    ] = None,
+    sasl_password: Annotated[
+        str | None,
+        Option(
+            help="Others can see a flag: prefer GISTLINE_SASL_PASSWORD or a file.",
+            show_default=False,
+            rich_help_panel=_KAFKA,
+        ),
+    ] = None,
+    sasl_password_file: Annotated[Path | None, _file("Holds the password.", _KAFKA)] = None,
+    sasl_mechanism: Annotated[
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"],
+        Option(case_sensitive=False, help="How to log in.", rich_help_panel=_KAFKA),
+    ] = "PLAIN",
+) -> Brokers:
+    password = _password_in(sasl_password_file) if sasl_password_file else sasl_password
+    if bool(sasl_username) != bool(password):
+        raise UsageError(
+            "SASL needs both --sasl-username and a password, from --sasl-password-file or "
+            "GISTLINE_SASL_PASSWORD."
+        )
+    sasl = Sasl(sasl_mechanism, sasl_username, password) if sasl_username and password else None
+    return Brokers(brokers, tls(kafka_ca, kafka_cert, kafka_key, is_on=kafka_tls), sasl)
+
+
+def kafka_topics(
+    issues_topic: options.IssuesTopic = "issues", comments_topic: options.CommentsTopic = "comments"
+) -> Topics:
+    return Topics(issues_topic, comments_topic)
+
+
+def tls(
+    ca: Path | None, certificate: Path | None, key: Path | None, *, is_on: bool = False
+) -> "Tls | None":
+    from model_server.serving.tls import Tls
+
+    if not (is_on or ca or certificate or key):
+        return None
+    files = Tls(*(path and path.absolute() for path in (ca, certificate, key)))
+    files.client_context()  # Neither gRPC nor Triton says which file is wrong.
+    return files
+
+
+def _password_in(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeDecodeError) as error:
+        cause = getattr(error, "strerror", "it is not UTF-8")
+        raise UsageError(f"Cannot read the password file {file}: {cause}.") from None

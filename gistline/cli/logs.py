@@ -1,0 +1,54 @@
+"""Our messages, and no library's, go to standard error: as text, or as a JSON object a line."""
+
+import json
+import logging
+import os
+import sys
+from datetime import UTC, datetime
+
+_OUR_PACKAGES = ("gistline", "pipelines", "model_server", "training")
+_STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+
+_handler = logging.StreamHandler()
+
+
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+        }
+        facts = {name: v for name, v in vars(record).items() if name not in _STANDARD_FIELDS}
+        return json.dumps(line | facts, default=str)
+
+
+class _TextFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        mark = "Warning: " if record.levelno >= logging.WARNING else ""
+        return f"{self.formatTime(record, '%H:%M:%S')} {mark}{record.message}"
+
+
+def set_up() -> None:
+    logging.raiseExceptions = False  # A log on a full disk must not add tracebacks.
+    _handler.setFormatter(_TextFormatter())
+    _handler.addFilter(lambda record: record.name.split(".")[0] in _OUR_PACKAGES or is_debugging())
+    logging.basicConfig(level=logging.INFO, handlers=[_handler])
+
+
+def use_format(name: str) -> str:
+    if name == "json":
+        _handler.setFormatter(_JsonFormatter())
+    return name
+
+
+def say_error(message: str) -> None:
+    if isinstance(_handler.formatter, _JsonFormatter):
+        logging.getLogger(__name__).error(message, extra={"event": "failure"})
+    else:
+        print(f"Error: {message}", file=sys.stderr)
+
+
+def is_debugging() -> bool:
+    return bool(os.environ.get("GISTLINE_DEBUG"))

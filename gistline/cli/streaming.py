@@ -1,0 +1,137 @@
+"""The commands that run a stream and show how it is doing."""
+
+import logging
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from typer import BadParameter, Exit, Option
+
+from gistline.cli import groups, options
+from gistline.cli.jobs import report
+from pipelines.freshness import Timing
+from pipelines.settings import Brokers, Outlets, Settings, Subscription, Topics
+from pipelines.streaming.stopping import Stop
+from schemas.errors import GistlineError, UsageError
+
+log = logging.getLogger(__name__)
+
+_OUTLETS = "Monitoring and output"
+
+
+def _seconds(about: str) -> Any:
+    return Option(min=0, metavar="SECONDS", help=about, rich_help_panel="Timing")
+
+
+def _timing(
+    refresh_interval: Annotated[
+        float, _seconds("The least time between two summaries of a thread.")
+    ] = Timing.refresh_interval,
+    max_staleness: Annotated[
+        float, _seconds("How long a small shift in likes may wait for the model.")
+    ] = Timing.max_staleness,
+    archive_after: Annotated[
+        float, _seconds("How long a quiet thread stays in the working state.")
+    ] = Timing.archive_after,
+    purge_after: Annotated[
+        float, _seconds("How long deleted text stays in old rows.")
+    ] = Timing.purge_after,
+) -> Timing:
+    return Timing(refresh_interval, max_staleness, archive_after, purge_after)
+
+
+def _outlets(
+    group: Annotated[
+        str,
+        Option(
+            help='Mirror the offsets to this consumer group; "" for none.', rich_help_panel=_OUTLETS
+        ),
+    ] = "gistline",
+    output_topic: Annotated[
+        str | None,
+        Option(
+            callback=options.topic, help="Also publish new rows here.", rich_help_panel=_OUTLETS
+        ),
+    ] = None,
+    metrics_port: Annotated[
+        int | None,
+        Option(min=1, max=65535, help="Serve /metrics and /healthz.", rich_help_panel=_OUTLETS),
+    ] = None,
+    metrics_host: Annotated[
+        str, Option(help="The address to serve them on.", rich_help_panel=_OUTLETS)
+    ] = Outlets.metrics_host,
+    unhealthy_after: Annotated[
+        float,
+        Option(
+            min=2, help="Seconds without progress until health fails.", rich_help_panel=_OUTLETS
+        ),
+    ] = Outlets.unhealthy_after,
+) -> Outlets:
+    return Outlets(group or None, output_topic, metrics_host, metrics_port, unhealthy_after)
+
+
+@groups.taking(
+    brokers=groups.kafka_brokers,
+    settings=groups.job_settings,
+    topics=groups.kafka_topics,
+    timing=_timing,
+    outlets=_outlets,
+)
+def stream(
+    brokers: Brokers,
+    settings: Settings,
+    topics: Topics,
+    timing: Timing,
+    outlets: Outlets,
+    until_caught_up: Annotated[
+        bool, Option("--until-caught-up", help="Process what the topics hold now, then exit.")
+    ] = False,
+    start_from: Annotated[
+        str,
+        Option(metavar="beginning|end|TIME", help="Where a new folder starts in each topic."),
+    ] = "beginning",
+    new_cluster: Annotated[
+        bool, Option("--new-cluster", help="Carry on with another Kafka cluster than before.")
+    ] = False,
+) -> None:
+    """Write titles and summaries for what arrives in Kafka, each exactly once."""
+    if len({*topics, outlets.topic}) < 3:
+        raise UsageError("--issues-topic, --comments-topic and --output-topic must all differ.")
+    subscription = Subscription(topics, _start(start_from), until_caught_up, new_cluster)
+    stop = Stop()
+    try:
+        from pipelines.streaming.driver import stream
+
+        tally = stream(brokers, subscription, outlets, replace(settings, timing=timing), stop)
+        report(tally, settings.out)
+    except KeyboardInterrupt:
+        log.info("Stopped by a signal. The next start carries on from the last commit.")
+    if stop.is_asked and until_caught_up:
+        raise GistlineError("The stream was stopped before it had caught up.")
+
+
+def status(
+    folder: options.Folder,
+    watch: Annotated[bool, Option("--watch", help="Keep the view up to date.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show how the stream on a folder is doing. Exits 1 if it is not healthy."""
+    from gistline.cli import status_view
+
+    if watch:
+        status_view.watch(folder, as_json=as_json)
+    elif not status_view.show(folder, as_json=as_json):
+        raise Exit(1)
+
+
+def _start(value: str) -> Literal["beginning", "end"] | int:
+    from schemas.fields import parse_time
+
+    if value in ("beginning", "end"):
+        return "end" if value == "end" else "beginning"
+    try:
+        return parse_time(value) or 0
+    except ValueError:
+        raise BadParameter(
+            "expected beginning, end, an ISO 8601 time, or epoch seconds or milliseconds.",
+            param_hint="'--start-from'",
+        ) from None

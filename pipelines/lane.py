@@ -1,0 +1,124 @@
+"""One task's calls to its model: how many jobs go in a step, and what a failure means."""
+
+import logging
+import random
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from pipelines.suspects import STRIKES, CrashLog, Suspects
+from pipelines.tables.folder import writing_to
+from pipelines.transforms.inference import BATCH_SIZES, Handler, Infer, Job, Outcome, TritonHandler
+from pipelines.transforms.running import BoundedRunner
+from schemas.errors import GistlineError, ModelCrashError, WriteError
+from schemas.inference import PROBES
+
+log = logging.getLogger(__name__)
+
+_CRASHED = f"the model crashed: it died {STRIKES} times on this record alone"
+_alone_in_this_process = Lock()
+
+
+@dataclass(frozen=True)
+class Step:
+    results: list[tuple[Job, Any]]
+    """Of the jobs that are done with. The others stay waiting."""
+    error: GistlineError | None
+    started_at: float
+    seconds: float
+    requests: int = 0
+    """How many of the jobs the model was asked."""
+
+
+class Lane:
+    """A step is one call. A lane runs one step at a time, on any thread."""
+
+    def __init__(
+        self, handler: Handler, runner: BoundedRunner, scratch: Path, crashes: CrashLog | None
+    ) -> None:
+        self.task = handler.task
+        self._handler = handler
+        self._runner = runner
+        self._scratch = scratch
+        self._crashes = crashes
+        self._suspects = crashes.suspects[self.task] if crashes else Suspects()
+        self._seconds_per_job: float | None = None
+
+    @property
+    def is_wary(self) -> bool:
+        """Whether it is looking for a job that crashes the model."""
+        return self._suspects.solo_steps > 0
+
+    def await_model(self, seconds: float) -> None:
+        """Wait for Triton, or load the engine. Outside Beam, a failure can be told plainly."""
+        if isinstance(self._handler, TritonHandler):
+            self._handler.load_model().wait_until_ready(seconds)
+        else:
+            self._handler.load_model()
+
+    def limit(self, seconds: float) -> int:
+        """How many jobs make a step of about this length."""
+        if self.is_wary:
+            return 1
+        fitting = 4 * seconds if self._seconds_per_job is None else seconds / self._seconds_per_job
+        return max(1, min(BATCH_SIZES[self.task], int(fitting)))
+
+    def run(self, jobs: Sequence[Job]) -> Step:
+        started_at, is_solo = time.time(), self.is_wary
+        if is_solo and self._suspects.is_guilty(jobs[0].key):
+            self._suspects.settled(jobs[0].key)
+            log.warning("Rejecting %s: %s.", jobs[0].key, _CRASHED, extra={"event": "poison"})
+            return Step([(jobs[0], jobs[0].rejected(_CRASHED))], None, started_at, 0.0)
+        with _alone_in_this_process if is_solo and self._crashes else nullcontext():
+            if is_solo and (error := self._probe()):
+                return Step([], error, started_at, time.time() - started_at)
+            return self._call(jobs)
+
+    def _probe(self) -> GistlineError | None:
+        """A model that was dead before the call says nothing about the job."""
+        try:
+            self._handler.load_model().answer([PROBES[self.task]])
+        except GistlineError as error:
+            return error
+        if not self._crashes:
+            time.sleep(random.uniform(0, 0.1))  # Out of step with another client's suspect.
+        return None
+
+    def _call(self, jobs: Sequence[Job]) -> Step:
+        keys = [job.key for job in jobs]
+        self._note(keys)
+        started_at, started = time.time(), time.monotonic()
+        try:
+            with writing_to(self._scratch):
+                output = self._runner.run(enumerate(jobs), Infer(self._handler), self._scratch)
+        except WriteError as full:
+            output = [Outcome(0, error=full)]
+        seconds = time.monotonic() - started
+        # Keyed, because a runner may deliver a bundle twice.
+        done = {outcome.index: outcome for outcome in output if not outcome.error}
+        error = next((outcome.error for outcome in output if outcome.error), None)
+        requests = len(jobs) - sum(not outcome.was_asked for outcome in done.values())
+        if isinstance(error, ModelCrashError):
+            self._suspects.crashed(keys)
+        for index in done:
+            self._suspects.settled(keys[index])
+        self._note([])
+        self._pace(seconds / len(jobs), has_failed=error is not None)
+        results = [(jobs[index], done[index].result) for index in sorted(done)]
+        return Step(results, error, started_at, seconds, requests)
+
+    def _pace(self, seconds_per_job: float, *, has_failed: bool) -> None:
+        """Steps shrink at once when calls run long or time out, and grow by doubling."""
+        known = self._seconds_per_job
+        if has_failed:
+            self._seconds_per_job = max(2 * seconds_per_job, known or 0.25)
+        else:
+            self._seconds_per_job = max(seconds_per_job, (known or 0) / 2)
+
+    def _note(self, keys: list[str]) -> None:
+        if self._crashes:
+            self._crashes.note(self.task, keys)

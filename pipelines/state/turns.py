@@ -1,0 +1,52 @@
+"""Which threads go to the model next, so that no thread keeps the others waiting."""
+
+import sqlite3
+from typing import NamedTuple
+
+from pipelines.state.facts import FactStore
+
+_LONG_THREAD = 500  # Comments.
+_CANDIDATES = 200
+_SECONDS_UNTIL_URGENT = 60.0
+_TURNS_PER_DOUBLING = 60
+
+
+class _Unfinished(NamedTuple):
+    last_turn: float
+    turns: int
+
+
+class Turns:
+    """Changes that matter go first. Steps alternate between some short threads and one long one."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._unfinished: dict[str, _Unfinished] = {}
+        self._was_long = False
+
+    def next(self, due_by: float, limit: int, now: float) -> dict[str, float]:
+        """The threads of one step, each with its share of the step's time."""
+        waiting = self._db.execute(
+            """SELECT id, ask_at, matters OR ask_at < ? AS urgent FROM threads
+            WHERE ask_at <= ? ORDER BY urgent DESC, ask_at, id LIMIT ?""",
+            (now - _SECONDS_UNTIL_URGENT, due_by, _CANDIDATES),
+        ).fetchall()
+        short, long = [], {}
+        for key, ask_at, urgent in waiting:
+            if urgent != waiting[0][2]:
+                break
+            if key in self._unfinished or FactStore(self._db, key).size() > _LONG_THREAD:
+                long[key] = self._unfinished.get(key, _Unfinished(min(ask_at, now), 0))
+            else:
+                short.append(key)
+        self._was_long = bool(long) and not (short and self._was_long)
+        if not self._was_long:
+            return dict.fromkeys(short[:limit], 1 / max(1, len(short[:limit])))
+        key = min(long, key=long.__getitem__)
+        # What the server cannot remember from turn to turn must at last fit into one.
+        return {key: 2.0 ** (long[key].turns // _TURNS_PER_DOUBLING)}
+
+    def taken(self, thread_id: str, now: float, *, finished: bool) -> None:
+        _, turns = self._unfinished.pop(thread_id, (now, 0))
+        if not finished:
+            self._unfinished[thread_id] = _Unfinished(now, turns + 1)

@@ -1,0 +1,91 @@
+"""How a stream is doing. It keeps this in its folder, where `gistline status` reads it."""
+
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from schemas.errors import GistlineError
+from schemas.inference import TASKS, Task
+
+Part = Literal["kafka", "titles", "threads", "disk", "upkeep", "group", "output"]
+
+_VITAL: tuple[Part, ...] = ("disk", "kafka", "titles", "threads", "output")
+
+
+class Trouble(BaseModel):
+    since: float
+    message: str
+
+
+class ModelStatus(BaseModel):
+    waiting: int = 0
+    behind_since: float | None = None
+    """When the oldest change came that should show in a row and does not yet."""
+    calling_since: float | None = None
+    calls: int = 0
+    failed_calls: int = 0
+    requests: int = 0
+    seconds: float = 0.0
+
+
+class Status(BaseModel):
+    """Times are epoch seconds. Counts are since `started_at`."""
+
+    state: Literal["starting", "running", "stopped"] = "starting"
+    started_at: float
+    updated_at: float
+    committed_at: float
+    unhealthy_after: float
+    lag: dict[str, dict[int, int]] = {}
+    """By topic and partition."""
+    records: int = 0
+    rows: Counter[str] = Counter()
+    rejects: Counter[str] = Counter()
+    skips: Counter[str] = Counter()
+    models: dict[Task, ModelStatus] = Field(
+        default_factory=lambda: {t: ModelStatus() for t in TASKS}
+    )
+    unpublished_rows: int = 0
+    unpurged_since: float | None = None
+    troubles: dict[Part, Trouble] = {}
+
+    def problem(self, now: float) -> str | None:
+        """Why the stream is not healthy, if it is not."""
+        if self.state != "running":
+            return f"The stream is {'starting' if self.state == 'starting' else 'not running'}."
+        limit = now - self.unhealthy_after
+        for part in _VITAL:
+            if (trouble := self.troubles.get(part)) and trouble.since < limit:
+                return f"For {now - trouble.since:.0f} s: {trouble.message}"
+        if self.committed_at < limit:
+            return f"Nothing was committed for {now - self.committed_at:.0f} s."
+        for task, model in self.models.items():
+            if model.calling_since and model.calling_since < limit:
+                return f"The '{task}' model has not answered for {now - model.calling_since:.0f} s."
+        return None
+
+
+def write_status(folder: Path, status: Status) -> None:
+    """On a full disk the old file stays, and its age tells that something is wrong."""
+    partial = _file(folder).with_suffix(".partial")
+    with suppress(OSError):
+        partial.write_text(status.model_dump_json())
+        partial.replace(_file(folder))
+
+
+def read_status(folder: Path) -> Status:
+    try:
+        return Status.model_validate_json(_file(folder).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        raise GistlineError(
+            f"No stream has run on {folder}. Name the folder that was given to --out."
+        ) from None
+    except ValidationError:
+        raise GistlineError(f"Cannot read {_file(folder)}. A running stream renews it.") from None
+
+
+def _file(folder: Path) -> Path:
+    return folder / "_state" / "status.json"

@@ -1,0 +1,106 @@
+"""Merge small files and rewrite those with deleted text. It only stages: a commit follows."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipelines.state.erasures import Erasures
+from pipelines.tables.folder import Replacement, file_name, sync
+from pipelines.tables.reading import batches
+from pipelines.tables.redaction import concerned_ids, redacted
+from schemas.rows import Table
+from schemas.tables import ID_COLUMNS, REPLACES_KEY, SCHEMAS
+
+MAX_SMALL_FILES = 64
+"""A writer merges a table's small files when it has this many."""
+
+_FINAL_BYTES = 32 * 2**20
+_ROW_GROUP_BYTES = 16 * 2**20  # In memory.
+_FILES_PER_MERGE = 2_000
+
+Plan = dict[Table, list[list[Path]]]
+"""Each table's files, in groups that are each to become one file."""
+
+
+def grouped(files: list[Path], *, thorough: bool) -> list[list[Path]]:
+    """All the files, in order, with small neighbours together.
+
+    Unless `thorough`, few small files are left alone, and so is one that outweighs all those after
+    it. A row is thus rewritten only a few times on its way into a large file.
+    """
+    sizes = {file: file.stat().st_size for file in files}
+    groups: list[list[Path]] = []
+    for is_small, neighbours in groupby(files, lambda file: sizes[file] < _FINAL_BYTES // 2):
+        run = list(neighbours)
+        left, room = sum(sizes[file] for file in run), 0
+        for file in run:
+            left -= sizes[file]
+            if room > 0 and len(groups[-1]) < _FILES_PER_MERGE:
+                groups[-1].append(file)
+                room -= sizes[file]
+            else:
+                groups.append([file])
+                is_open = is_small and (thorough or sizes[file] <= left)
+                room = _FINAL_BYTES - sizes[file] if is_open else 0
+    merged = sum(len(group) for group in groups if len(group) > 1)
+    return groups if thorough or merged >= MAX_SMALL_FILES else [[file] for file in files]
+
+
+def rewrite(plan: Plan, erasures: Erasures, staging: Path) -> list[Replacement]:
+    """Stage a file for each group that has several, or that holds deleted text."""
+    replacements: list[Replacement] = []
+    try:
+        for table, groups in plan.items():
+            for group in groups:
+                if len(group) > 1 or _holds_deleted_text(table, group[0], erasures):
+                    name = file_name(group[0].stem.partition("-")[0])
+                    replacements.append(Replacement(table, name, [file.name for file in group]))
+                    _merge(table, group, erasures, staging / name)
+    except BaseException:
+        for replacement in replacements:
+            with suppress(OSError):
+                (staging / replacement.name).unlink()
+        raise
+    return replacements
+
+
+def _holds_deleted_text(table: Table, file: Path, erasures: Erasures) -> bool:
+    if table == "rejects":
+        may_hold = bool(erasures.rejects)
+    else:
+        ids, key = concerned_ids(table, erasures), ID_COLUMNS[table]
+        may_hold = bool(ids) and any(
+            not ids.isdisjoint(batch[key].to_pylist()) for batch in batches(file, [key])
+        )
+    return may_hold and any(redacted(table, b, erasures) is not b for b in batches(file))
+
+
+def _merge(table: Table, files: list[Path], erasures: Erasures, target: Path) -> None:
+    rows = (batch for file in files for batch in batches(file))
+    if erasures.last:
+        rows = (redacted(table, batch, erasures) for batch in rows)
+    with (
+        target.open("wb") as file,
+        pq.ParquetWriter(file, SCHEMAS[table], compression="zstd") as writer,
+    ):
+        for group in _row_groups(rows):
+            writer.write_table(pa.Table.from_batches(group))
+        writer.add_key_value_metadata({REPLACES_KEY: json.dumps([file.name for file in files])})
+    sync(target)
+
+
+def _row_groups(rows: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    group, size = [], 0
+    for batch in rows:
+        group.append(batch)
+        size += batch.nbytes
+        if size >= _ROW_GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group

@@ -1,0 +1,42 @@
+"""Models that crash on one word, or hang while a file exists. Triton imports this too."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+from model_server.engines import Engine
+from model_server.manifest import Manifest
+
+CRASH = "zzcrashzz"
+
+
+def make_fragile(hang_file):
+    answer = Engine.answer
+
+    def fragile(engine, requests):
+        if any(CRASH.encode() in request for request in requests):
+            os.kill(os.getpid(), signal.SIGSEGV)
+        while Path(hang_file).exists():
+            time.sleep(0.1)
+        return answer(engine, requests)
+
+    Engine.answer = fragile
+
+
+def lead_model(folder):
+    """It takes a body's first sentence for its title, and so loads and answers at once."""
+    folder.mkdir()
+    Manifest(task="titles", name="lead", recipe="lead", design={"method": "lead"}).write(folder)
+    return folder
+
+
+def fragile_repository(folder, hang_file, models=()):
+    from model_server.serving.launcher import seed_repository
+
+    seed_repository(folder, models)
+    for entry in folder.glob("*/1/model.py"):
+        with entry.open("a") as file:
+            file.write(f"import runpy\nrunpy.run_path({__file__!r})['make_fragile']")
+            file.write(f"({str(hang_file)!r})\n")
+    return folder

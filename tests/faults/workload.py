@@ -1,0 +1,94 @@
+"""Seeded traffic of every kind, and what it must lead to, worked out without the product."""
+
+import json
+from collections import defaultdict
+from contextlib import closing
+
+from kafka import KafkaProducer
+
+from tests.support import comment, delete, like
+from tests.tiny import FAULTS, PARTS
+
+_START = 1_772_438_400
+_SUBJECTS = ["The bus lane", "The new tax", "Free parking", "The school plan", "A speed limit"]
+_CLAIMS = ["will help", "is going to hurt", "does nothing for", "was never explained to"]
+_PEOPLE = ["small shops", "our children", "older people", "night workers", "cyclists"]
+_THREADS = 6
+
+
+class Workload:
+    def __init__(self, brokers, topics, random):
+        self._brokers, self._topics, self._random = brokers, topics, random
+        self._clock = _START
+        self._sent = []
+        self.events = 0
+        self.versions = set()
+        """Each issue's id with each of its times, in microseconds."""
+        self.deleted_issues = set()
+        self.rejects = set()
+        self.likes = defaultdict(dict)
+        """By thread and live comment."""
+
+    def burst(self):
+        pick = self._random
+        with closing(KafkaProducer(bootstrap_servers=self._brokers)) as producer:
+
+            def send(topic, event, key=None):
+                """With no key, a thread's events spread over the partitions. One stays idle."""
+                value = event if isinstance(event, bytes | None) else json.dumps(event).encode()
+                self.events += 1
+                return producer.send(topic, value, key, partition=pick.randrange(2))
+
+            futures = []
+            for _ in range(6):
+                issue = self._issue()
+                key = issue["id"].encode()
+                self.events += 1
+                futures.append(producer.send(self._topics.issues, json.dumps(issue).encode(), key))
+            doomed = f"doomed-{self._tick()}"
+            self.deleted_issues.add(doomed)
+            futures.append(send(self._topics.issues, self._issue(doomed)))
+            futures.append(send(self._topics.issues, None, doomed.encode()))
+            events = [self._thread_event() for _ in range(150)]
+            self._sent += events
+            events += pick.choices(self._sent, k=15)
+            pick.shuffle(events)
+            futures += [send(self._topics.comments, event) for event in events]
+            for topic in self._topics:
+                placed = send(topic, b"{broken").get()
+                self.rejects.add(f"{topic}[{placed.partition}]@{placed.offset}")
+            for future in futures:
+                future.get()
+
+    def _tick(self):
+        self._clock += 1
+        return self._clock
+
+    def _issue(self, doomed=None):
+        pick, at = self._random, self._tick()
+        key = doomed or f"issue-{pick.randrange(60)}"
+        if not doomed:
+            self.versions.add((key, at * 10**6))
+        body = f"The {pick.choice(PARTS)} {pick.choice(FAULTS)} whenever I open a long note in it."
+        return {"id": key, "title": f"Report {at}", "body": body, "updated_at": at}
+
+    def _thread_event(self):
+        pick, at = self._random, self._tick()
+        thread = f"thread-{pick.randrange(_THREADS)}"
+        likes, chance = self.likes[thread], pick.random()
+        text = f"{pick.choice(_SUBJECTS)} {pick.choice(_CLAIMS)} the {pick.choice(_PEOPLE)} here."
+        if len(likes) < 5 or chance < 0.04:
+            likes[str(at)] = 0
+            return comment(str(at), text, 0, at, thread)
+        key = pick.choice(list(likes))
+        if chance < 0.06:
+            del likes[key]
+            return delete(key, thread) | {"at": at}
+        if chance < 0.08:
+            return comment(key, text, None, at, thread)
+        if chance < 0.12:
+            likes[key] = pick.randrange(-5, 80)
+            counted = {"comment_id": key, "count": likes[key], "at": at}
+            return {"type": "likes", "thread_id": thread, **counted}
+        likes[key] += 1
+        return like(key, f"like-{at}", at, thread)
