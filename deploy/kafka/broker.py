@@ -21,6 +21,7 @@ HOST = "127.0.0.1"
 POM = Path(__file__).with_name("pom.xml")
 COPY_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
 CLUSTER_ID = "gistline-local-broker0"
+PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 
 PROPERTIES = """\
 process.roles=broker,controller
@@ -28,6 +29,7 @@ node.id=1
 listeners={listeners},CONTROLLER://{host}:{controller_port}
 advertised.listeners={listeners}
 controller.listener.names=CONTROLLER
+listener.security.protocol.map=CONTROLLER:PLAINTEXT,{protocols}
 controller.quorum.voters=1@{host}:{controller_port}
 log.dirs={data}
 num.partitions=3
@@ -110,6 +112,7 @@ def main() -> None:
         properties = PROPERTIES.format(
             host=HOST,
             listeners=",".join(entry.replace(":", f"://{HOST}:") for entry in listeners),
+            protocols=",".join(f"{name}:{name}" for name in PROTOCOLS),
             controller_port=claim_port(0),
             data=(options.data or Path(folder, "data")).absolute(),
         )

@@ -1,6 +1,7 @@
 """Connect to Kafka, and say in plain words why that failed."""
 
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ T = TypeVar("T")
 REQUEST_MS = 10_000
 _BOOTSTRAP_MS = 2_000
 _REFUSED_LOGIN = ("SaslAuthenticationFailed", "UnsupportedSaslMechanism", "IllegalSaslState")
+_TIMEOUT = re.compile("timed? ?out", re.IGNORECASE)
 _one_at_a_time = Lock()
 _slow_addresses: set[str] = set()  # They get more time than a closed port, which fails at once.
 
@@ -37,9 +39,11 @@ def connect(make_client: Callable[..., T], brokers: Brokers, **options: Any) -> 
                 **options,
             )
         except (errors.KafkaError, OSError):
-            if not causes or "imeout" in causes[-1]:
+            # The last attempt may just have run out of time, after others were refused.
+            cause = next((c for c in reversed(causes) if not _TIMEOUT.search(c)), "")
+            if not cause:
                 _slow_addresses.add(brokers.addresses)
-            raise _explained(brokers, causes) from None
+            raise _explained(brokers, cause or "no answer in time") from None
 
 
 def patiently(attempt: Callable[[], T], wait: float) -> T:
@@ -88,8 +92,7 @@ def _security(brokers: Brokers) -> dict[str, Any]:
     return options
 
 
-def _explained(brokers: Brokers, causes: list[str]) -> GistlineError:
-    cause = causes[-1] if causes else "no answer in time"
+def _explained(brokers: Brokers, cause: str) -> GistlineError:
     if brokers.sasl and any(name in cause for name in _REFUSED_LOGIN):
         return GistlineError(
             f"Kafka at {brokers.addresses} refused the login of '{brokers.sasl.username}' with "

@@ -3,6 +3,7 @@ import pytest
 from schemas.errors import BadRecordError
 from schemas.events import Article, Comment, Issue, Like
 from schemas.fields import parse_time
+from schemas.limits import MAX_NESTING, MAX_RECORD_BYTES, MAX_TEXT_LENGTH
 from schemas.parsing import BadComment, parse_issue, parse_object, parse_thread_events
 
 
@@ -51,7 +52,7 @@ def test_a_lone_surrogate_is_repaired():
         (b'{"id": 1, "body": ', "invalid JSON: Expecting value at character 18"),
         (b'{"id": 1, "body": "\xff"}', "invalid UTF-8 at byte 19"),
         (b"[1]", "expected a JSON object, got an array"),
-        (b"[" * 100_000, "invalid JSON: nested too deeply"),
+        (b"[" * 100_000, "nested too deeply: over the limit of 200 levels"),
         (b'{"id": ' + b"9" * 5000 + b"}", "invalid JSON: a number has too many digits"),
         (b'{"body": "x"}', "id: missing"),
         (b'{"id": 1}', "body: missing"),
@@ -98,3 +99,19 @@ def test_a_bad_comment_in_a_whole_thread_costs_only_itself():
         ),
         Comment("t", "2", "Fine.", likes=-3),
     ]
+
+
+def test_a_record_at_the_limits_passes_and_one_past_them_is_refused():
+    def issue(depth=1, length=1):
+        nested = "[" * (depth - 1) + "0" + "]" * (depth - 1)
+        return parse_issue(
+            parse_object(f'{{"id":1,"body":"{"[" * length}","x":{nested}}}'.encode())
+        )
+
+    assert len(issue(MAX_NESTING, MAX_TEXT_LENGTH).body) == MAX_TEXT_LENGTH
+    with pytest.raises(BadRecordError, match="nested too deeply"):
+        issue(depth=MAX_NESTING + 1)
+    with pytest.raises(BadRecordError, match=r"body: .*2,000,000"):
+        issue(length=MAX_TEXT_LENGTH + 1)
+    with pytest.raises(BadRecordError, match="too large"):
+        issue(length=MAX_RECORD_BYTES)

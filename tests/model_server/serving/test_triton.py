@@ -11,8 +11,9 @@ from model_server.engines import load_engine, shipped_model
 from model_server.manifest import read_manifest
 from model_server.serving.client import TritonClient
 from model_server.serving.launcher import seed_repository
-from schemas.errors import ServerUnavailableError
-from tests.support import BODY, BUSES, OTHER_BODY, free_port, run, triton_on
+from schemas.errors import ModelCrashError, ServerUnavailableError
+from tests.faults.fragile import fragile_repository, lead_model
+from tests.support import BODY, BUSES, OTHER_BODY, eventually, free_port, run, triton_on
 
 TITLE = json.dumps({"body": BODY}).encode()
 THREAD = json.dumps({"comments": [{"id": "한", "text": BUSES, "likes": 3}]}).encode()
@@ -56,6 +57,20 @@ def test_the_newest_version_of_a_repository_is_served(tmp_path):
         assert json.loads(client.answer([THREAD])[0])["model"].startswith("social-viewpoints@2+")
     assert process.returncode == 0
     assert not client.is_ready()
+
+
+def test_a_model_that_hangs_is_restarted(tmp_path):
+    port, hang, log = free_port(), tmp_path / "hang", tmp_path / "log"
+    repository = fragile_repository(tmp_path / "models", hang, [lead_model(tmp_path / "lead")])
+    with triton_on(port, log, "--models", repository, "--hang-after", 4):
+        client = TritonClient(f"127.0.0.1:{port}", "titles", 60)
+        hang.touch()
+        with pytest.raises(ModelCrashError):
+            client.answer([TITLE])
+        hang.unlink()
+        eventually(lambda: log.read_text().count("Triton is ready") == 2)
+        client.wait_until_ready(30)
+        assert json.loads(client.answer([TITLE])[0])["status"] == "ok"
 
 
 def test_a_port_in_use_is_reported(server):
