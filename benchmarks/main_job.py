@@ -1,6 +1,6 @@
 """Time the main job on real services, and check its output with DuckDB. Linux only.
 
-    .venv/bin/python benchmarks/main_job.py ISSUES THREADS --out DIR
+    .venv/bin/python -m benchmarks.main_job ISSUES THREADS --out DIR
 
 ISSUES holds one issue a line and THREADS one whole thread a line. Run `gistline serve` once
 before, so that downloads and conversions are not timed.
@@ -10,40 +10,16 @@ import argparse
 import json
 import os
 import re
-import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
+from benchmarks.services import BROKER, GISTLINE, service
 from pipelines.sources.files import read_records
-
-GISTLINE = [sys.executable, "-m", "gistline"]
-BROKER = [sys.executable, str(Path(__file__).parents[1] / "deploy" / "kafka" / "broker.py")]
-
-
-@contextmanager
-def service(command: list[str], log: Path) -> Iterator[tuple[str, int]]:
-    """The address and the process id of a service, once it is ready."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with (
-        log.open("w") as output,
-        subprocess.Popen([*command, f"--port={port}"], stdout=output, stderr=output) as process,
-    ):
-        try:
-            while "is ready" not in log.read_text():
-                if process.poll() is not None:
-                    sys.exit(log.read_text())
-                time.sleep(0.2)
-            yield f"127.0.0.1:{port}", process.pid
-        finally:
-            process.terminate()
 
 
 def timed(name: str, *arguments: object) -> None:

@@ -1,0 +1,1 @@
+"""A live stream under a newsroom's traffic."""

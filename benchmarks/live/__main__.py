@@ -1,0 +1,201 @@
+"""Measure a live stream with the shipped models, a real broker and a real Triton. Linux only.
+
+    .venv/bin/python -m benchmarks.live LARGE_THREADS THREADS ISSUES --out DIR
+
+It takes about 10 minutes more than the soak.
+"""
+
+import argparse
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.live.probes import Probes
+from benchmarks.live.traffic import Thread, Traffic, read_threads
+from benchmarks.services import BROKER, GISTLINE, service
+from pipelines.streaming.status import Status, read_status
+
+THREADS = 100
+LIKES_PER_SECOND = 2_000
+SECONDS_BETWEEN_PROBES = 2
+SECONDS_BETWEEN_COMMENTS = 2
+BACKLOG = 600_000
+
+
+@dataclass
+class Bench:
+    traffic: Traffic
+    threads: list[Thread]
+    out: Path
+    command: list[str]
+
+    def catch_up(self) -> float:
+        self.traffic.flush()
+        started = time.monotonic()
+        subprocess.run([*self.command, "--until-caught-up"], check=True)
+        return time.monotonic() - started
+
+    @contextmanager
+    def live(self, *options: str) -> Iterator[psutil.Process]:
+        started = time.time()
+        with subprocess.Popen([*self.command, *options]) as stream:
+            try:
+                while (status := self.status()).started_at < started or status.state != "running":
+                    time.sleep(0.1)
+                yield psutil.Process(stream.pid)
+            finally:
+                stream.terminate()
+
+    def status(self) -> Status:
+        return read_status(self.out)
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    return float(sum(process.cpu_times()[:2]))
+
+
+def idle(bench: Bench) -> None:
+    with bench.live() as stream:
+        time.sleep(10)
+        before = cpu_seconds(stream)
+        time.sleep(60)
+        print(f"idle: {(cpu_seconds(stream) - before) / 60:.2%} of a core")
+
+
+def backlog(bench: Bench) -> None:
+    bench.traffic.like(bench.threads, BACKLOG)
+    bench.traffic.flush()
+    started = time.monotonic()
+    with bench.live():
+        while bench.status().records < BACKLOG:
+            time.sleep(0.1)
+        seconds = time.monotonic() - started
+    print(f"catching up, from the command's start: {BACKLOG / seconds:,.0f} events/s")
+    bench.catch_up()
+
+
+def like_cost(bench: Bench) -> None:
+    for size in (90, 9_000, 90, 9_000):
+        thread = min(bench.threads, key=lambda thread: abs(len(thread.comments) - size))
+        with bench.live() as stream:
+            before = cpu_seconds(stream)
+            bench.traffic.like_steadily([thread], LIKES_PER_SECOND, 30, lambda _: None)
+            cost = (cpu_seconds(stream) - before) / bench.status().records
+        print(f"a like among {len(thread.comments):,} comments: {cost * 1e6:.0f} µs of the stream")
+        bench.catch_up()
+
+
+def soak(bench: Bench, seconds: float, huge: Thread, issues: Path) -> None:
+    """The huge thread comes all at once after a fifth of the time, and the issues after half."""
+    traffic, threads, probes = bench.traffic, bench.threads, Probes(bench.traffic, bench.out)
+    samples: list[tuple[float, int, int]] = []
+    spans: dict[str, list[float]] = {}
+    due = {"probe": 5.0, "comment": 0.0, "sample": 0.0}
+    probes.read()
+    sent_before, started = traffic.sent, time.time()
+
+    def is_time(name: str, elapsed: float, pause: float) -> bool:
+        is_due = elapsed >= due[name]
+        due[name] += pause * is_due
+        return is_due
+
+    def meanwhile(elapsed: float) -> None:
+        probes.read()
+        if is_time("probe", elapsed, SECONDS_BETWEEN_PROBES) and elapsed < seconds - 30:
+            probes.send(threads)
+        if is_time("comment", elapsed, SECONDS_BETWEEN_COMMENTS):
+            thread = traffic.random.choice([thread for thread in threads if thread.later])
+            traffic.comment(thread, thread.later.pop(), 0)
+        if elapsed > seconds / 5 and "huge thread" not in spans:
+            traffic.open(huge)
+            spans["huge thread"] = [time.time()]
+        if huge.id in probes.rows and len(spans["huge thread"]) == 1:
+            spans["huge thread"].append(time.time())
+            threads.append(huge)
+        if elapsed > seconds / 2 and "issue flood" not in spans:
+            traffic.send_issues(issues)
+            spans["issue flood"] = [time.time()]
+        if is_time("sample", elapsed, 1):
+            status = bench.status()
+            behind = traffic.sent - sent_before - status.records
+            samples.append((stream.memory_info().rss / 2**20, behind, files_in(bench.out)))
+            is_done = status.rows["titles"] and not status.models["titles"].waiting
+            if is_done and len(spans["issue flood"]) == 1:
+                spans["issue flood"].append(time.time())
+
+    with bench.live(f"--purge-after={seconds * 0.4}") as stream:
+        before = cpu_seconds(stream)
+        traffic.like_steadily(threads, LIKES_PER_SECOND, seconds, meanwhile)
+        status, cpu = bench.status(), (cpu_seconds(stream) - before) / seconds
+    memory, behind, files = np.array(samples).T
+    model = status.models["threads"]
+    print(f"soak: {status.records:,} events in {seconds:g} s, {cpu:.0%} of a core")
+    print(f"  events not yet committed: median {np.median(behind):,.0f}, most {behind.max():,.0f}")
+    print(f"  {model.calls:,} calls, with {model.requests:,} threads, in {model.seconds:.0f} s")
+    print(f"  peak MiB by quarter: {[round(part.max()) for part in np.array_split(memory, 4)]}")
+    print(f"  most files: {files.max():.0f}; state: {state_mebibytes(bench.out):.0f} MiB")
+    print(f"  never shown: {[(key, probe.kind) for key, probe in probes.open.items()]}")
+    for name, (start, *end) in {"whole soak": [started], **spans}.items():
+        report_delays(name, start, end[0] if end else started + seconds, probes)
+
+
+def report_delays(name: str, start: float, end: float, probes: Probes) -> None:
+    print(f"{name}, {end - start:.0f} s:")
+    delays = {k: [d for at, d in all_ if start <= at <= end] for k, all_ in probes.delays.items()}
+    delays["any change"] = [d for kind in delays.keys() - {"like counted"} for d in delays[kind]]
+    for kind, own in sorted(delays.items()):
+        median, p99, most = np.percentile(own or [np.nan], [50, 99, 100])
+        print(f"  {kind}: {len(own)}, median {median:.1f} s, p99 {p99:.1f} s, most {most:.1f} s")
+
+
+def files_in(out: Path) -> int:
+    return len(list(out.glob("*/*.parquet")))
+
+
+def state_mebibytes(out: Path) -> float:
+    return (out / "_state" / "state.sqlite").stat().st_size / 2**20
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("large", "threads", "issues"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--out", type=Path, required=True, help="a folder that does not exist yet")
+    parser.add_argument("--soak-minutes", type=float, default=20)
+    parser.add_argument("--only", choices=["soak", "costs"])
+    given = parser.parse_args()
+    given.out.mkdir(parents=True)
+    large = sorted(read_threads(given.large), key=lambda thread: len(thread.comments))
+    huge = large.pop()
+    huge.comments, huge.later = huge.comments + huge.later[:-200], huge.later[-200:]
+    threads = [*large, *read_threads(given.threads)][:THREADS]
+
+    with (
+        service(BROKER, given.out / "kafka.log") as (brokers, _),
+        service([*GISTLINE, "serve"], given.out / "triton.log") as (server, _),
+    ):
+        out = given.out / "out"
+        command = [*GISTLINE, "stream", f"--brokers={brokers}", f"--server={server}"]
+        bench = Bench(Traffic(brokers), threads, out, [*command, f"--out={out}"])
+        for thread in threads:
+            bench.traffic.open(thread)
+        print(f"first summaries, {bench.traffic.sent:,} events: {bench.catch_up():.0f} s")
+        if given.only != "costs":
+            soak(bench, 60 * given.soak_minutes, huge, given.issues)
+        if huge not in threads:
+            bench.traffic.open(huge)
+            threads.append(huge)
+        if given.only != "soak":
+            bench.catch_up()
+            for measure in (idle, backlog, like_cost):
+                measure(bench)
+
+
+if __name__ == "__main__":
+    main()
