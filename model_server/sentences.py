@@ -46,7 +46,10 @@ def guess_language(text: str) -> str:
         letters["ja"] += letters.pop("zh")
     if (most := letters.most_common(1)[0][0]) != "latin":
         return most
-    votes = {code: sum(word in stop_words(code) for word in words) for code in _LATIN_LANGUAGES}
+    uses = Counter(words)
+    votes = {
+        c: sum(map(uses.__getitem__, stop_words(c).intersection(uses))) for c in _LATIN_LANGUAGES
+    }
     votes["en"] += 1
     return max(votes, key=votes.__getitem__)
 

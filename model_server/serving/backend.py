@@ -10,13 +10,19 @@ import numpy as np
 import triton_python_backend_utils as pb_utils
 
 from model_server.engines import Engine
+from model_server.manifest import read_manifest
 from schemas.errors import GistlineError
 from schemas.limits import DEFAULT_HANG_SECONDS
+
+_TITLES_NICENESS = 12  # On shared cores, a flood of issues gives way to live summaries.
 
 
 class TritonPythonModel:
     def initialize(self, args: dict[str, str]) -> None:
-        self._engine = Engine(Path(args["model_repository"]) / args["model_version"])
+        folder = Path(args["model_repository"]) / args["model_version"]
+        if read_manifest(folder).task == "titles":
+            os.nice(_TITLES_NICENESS)  # Before the engine starts its threads, which inherit it.
+        self._engine = Engine(folder)
         self._hang_seconds = float(os.environ.get("GISTLINE_HANG_AFTER") or DEFAULT_HANG_SECONDS)
 
     def execute(self, requests: list[Any]) -> list[Any]:

@@ -59,6 +59,7 @@ def serve(
     secured = _tls_options(tls) if tls else []
     triton, environment = install_triton()
     environment["GISTLINE_HANG_AFTER"] = str(hang_after)
+    environment.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin on the other cores.
     with tempfile.TemporaryDirectory(prefix="gistline-serve-") as temporary:
         repository = repository or Path(temporary, "models")
         seed_repository(repository, models)

@@ -24,8 +24,7 @@ def lead(voices: list[Voice], max_words: int) -> str:
 def centroid(meaning: Meaning, max_words: int) -> str:
     """After Rossiello and others (2017): the sentences nearest the mean of all, without repeats."""
     texts = [sentence.text for voice in meaning.voices for sentence in voice.sentences]
-    vectors_SD = np.concatenate(meaning.sentence_vectors)
-    vectors_SD /= np.linalg.norm(vectors_SD, axis=1, keepdims=True)
+    vectors_SD = meaning.sentence_SD
     chosen: list[int] = []
     for index in np.argsort(-vectors_SD @ direction(vectors_SD))[:max_words].tolist():
         if (vectors_SD[chosen] @ vectors_SD[index] < _REDUNDANT).all():

@@ -17,7 +17,7 @@ Vectors = NDArray[np.float32]
 
 _MAX_TOKENS = 64
 _SENTENCES_PER_BATCH = 32
-_CACHED_SENTENCES = 100_000  # About 200 MB when full.
+_CACHED_SENTENCES = 200_000  # About 400 MB when full.
 
 # The encoder puts most colloquial Korean near one point, whatever it says, so unrelated comments
 # would count as one view. These sentences say nothing; their direction is taken out of each vector.

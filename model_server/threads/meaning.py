@@ -1,6 +1,6 @@
 """How the voices of a thread relate to each other and to any passage of theirs.
 
-Shapes: P passages, V voices, D embedding dimensions.
+Shapes: P passages, V voices, S sentences, D embedding dimensions.
 """
 
 from collections.abc import Sequence
@@ -28,10 +28,9 @@ class Meaning:
     ) -> None:
         self.voices, self.language = voices, language
         self._embedder = embedder
-        texts = sentences_of(voices)
-        ends = np.cumsum([len(voice.sentences) for voice in voices])
-        self.sentence_vectors = np.split(embedder.embed(texts, language), ends[:-1])
-        self.voice_VD = np.stack([direction(vectors) for vectors in self.sentence_vectors])
+        self.sentence_SD = self.directions(sentences_of(voices))
+        self._first_V = np.cumsum([0, *(len(voice.sentences) for voice in voices[:-1])])
+        self.voice_VD = self.spans([(n, slice(0, len(v.sentences))) for n, v in enumerate(voices)])
         self.topic_D = direction(self.voice_VD)
         if title:
             self.topic_D = direction(np.stack([self.topic_D, *self.directions([title])]))
@@ -42,6 +41,17 @@ class Meaning:
     def directions(self, texts: list[str]) -> Vectors:
         vectors = self._embedder.embed(texts, self.language)
         unit: Vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return unit
+
+    def spans(self, spans: Sequence[tuple[int, slice]]) -> Vectors:
+        """The direction of each run of a voice's sentences."""
+        voice_P, start_P, stop_P = np.array([(n, s.start, s.stop) for n, s in spans]).T
+        first_P, length_P = self._first_V[voice_P] + start_P, stop_P - start_P
+        sum_PD = self.sentence_SD[first_P]
+        for offset in range(1, length_P.max()):
+            longer = np.flatnonzero(length_P > offset)
+            sum_PD[longer] += self.sentence_SD[first_P[longer] + offset]
+        unit: Vectors = sum_PD / np.linalg.norm(sum_PD, axis=1, keepdims=True)
         return unit
 
     def groups(self, passage_PD: Vectors, owners: Sequence[int]) -> list[list[int]]:

@@ -1,15 +1,15 @@
 """Choose the passages that best stand for a thread, and the comments that each stands for.
 
-Shapes: P passages, V voices, D embedding dimensions.
+Shapes: P passages, V voices, R related pairs of the two, O open passages, D embedding dimensions.
 """
 
 from copy import copy
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from model_server.sentences import count_words
-from model_server.threads.embedding import direction
 from model_server.threads.meaning import RELATED, Meaning
 from model_server.threads.passages import Passage
 from model_server.threads.support import LARGE_MINORITY, is_minority
@@ -59,15 +59,16 @@ class _Selection:
         self._minority: tuple[int | None, list[int]] = None, []  # Its passage and its voices.
         self._meaning, self._words = meaning, words
         self._own_P = own_P = np.array([passage.voice for passage in passages])
-        self._passage_PD = np.stack(
-            [direction(meaning.sentence_vectors[p.voice][p.sentences]) for p in passages]
-        )
+        self._passage_PD = meaning.spans([(p.voice, p.sentences) for p in passages])
         self._similarity_PV = self._passage_PD @ meaning.voice_VD.T
         # A passage speaks for its own comment, even if the rest of that is about other things.
         own = (np.arange(len(passages)), own_P)
         self._similarity_PV[own] = np.maximum(self._similarity_PV[own], _REDUNDANT)
         self._cover_PV = np.clip((self._similarity_PV - _UNRELATED) / (1 - _UNRELATED), 0, 1)
-        self._covered_V = np.zeros(len(meaning.voices))
+        self._covered_V = np.zeros(len(meaning.voices), np.float32)
+        # Few pairs are related, and going through those alone is much quicker.
+        self._passage_R, self._voice_R = np.nonzero(self._similarity_PV >= RELATED)
+        self._similarity_R = self._similarity_PV[self._passage_R, self._voice_R]
         self._wording = WordCoverage(
             (v.text for v in meaning.voices), meaning.weight_V, [p.text for p in passages]
         )
@@ -82,7 +83,8 @@ class _Selection:
             * np.where(voted_down_V[own_P], _VOTED_DOWN, 1)
         )
         # A view is best told by its most liked comment, however few likes that is.
-        best_liked_P = np.where(self._similarity_PV >= RELATED, meaning.likes_V, 0).max(axis=1)
+        best_liked_P = np.zeros(len(passages))
+        np.maximum.at(best_liked_P, self._passage_R, meaning.likes_V[self._voice_R])
         self._standing_P = ((meaning.likes_V[own_P] + 1) / (best_liked_P + 1)) ** _OWN_LIKES_POWER
         fits_P = self._cost_P <= words
         bar = min(_READABLE, readability_P[fits_P].max(initial=0) / 2)
@@ -102,11 +104,13 @@ class _Selection:
     def _take_most_liked(self, brevity: float, least_support: float = 0.0) -> None:
         """Take the passage that adds most of the liked meaning and wording."""
         nearest_V = self._similarity_PV[self.chosen].max(axis=0, initial=RELATED)
-        near_PV = self._similarity_PV >= nearest_V
-        is_common_P = near_PV.sum(axis=1) >= max(2, _COMMON * len(nearest_V))
-        is_liked_P = near_PV @ self._meaning.weight_V >= least_support
+        near_R = self._similarity_R >= nearest_V[self._voice_R]
+        is_common_P = self._summed(near_R) >= max(2, _COMMON * len(nearest_V))
+        is_liked_P = self._summed(near_R * self._meaning.weight_V[self._voice_R]) >= least_support
         open_O = np.flatnonzero(self._open_P & (is_liked_P | is_common_P))
-        meant_O = np.maximum(self._cover_PV[open_O] - self._covered_V, 0) @ self._meaning.weight_V
+        added_OV = self._cover_PV[open_O]
+        added_OV -= self._covered_V
+        meant_O = np.maximum(added_OV, 0, out=added_OV) @ self._meaning.weight_V.astype(np.float32)
         worded_O = self._wording.gains()[open_O]
         gain_O = (meant_O + _WORDING_WEIGHT * worded_O) * (self._appeal_P * self._standing_P)[
             open_O
@@ -122,20 +126,26 @@ class _Selection:
         share_V, leading_V = self._meaning.share_V, self._similarity_PV[self.chosen[0]]
         voices = len(share_V)
         few_likes_V = share_V < _FEW_LIKES / voices
-        near_PV = (self._similarity_PV >= RELATED) & (self._similarity_PV > leading_V)
+        near_R, share_R = self._similarity_R > leading_V[self._voice_R], share_V[self._voice_R]
         # A large group may hold a few liked comments, on its subject but of the other side.
-        near_share_P = near_PV.mean(axis=1)
-        is_large_P = (near_share_P >= LARGE_MINORITY) & (near_PV @ share_V < near_share_P / 2)
-        sharing_PV = near_PV & (few_likes_V | ~is_large_P[:, None])
-        counts_P, shares_P = sharing_PV.sum(axis=1), sharing_PV @ share_V
+        near_share_P = self._summed(near_R) / voices
+        is_large_P = (near_share_P >= LARGE_MINORITY) & (
+            self._summed(near_R * share_R) < near_share_P / 2
+        )
+        sharing_R = near_R & (few_likes_V[self._voice_R] | ~is_large_P[self._passage_R])
+        counts_P, shares_P = self._summed(sharing_R).astype(int), self._summed(sharing_R * share_R)
         eligible_P = self._open_P & few_likes_V[self._own_P]
         for index in np.argsort(-counts_P * self._appeal_P**2, kind="stable").tolist():
             if eligible_P[index] and is_minority(counts_P[index], voices, shares_P[index]):
                 self._take(index)
-                members = {int(self._own_P[index]), *np.flatnonzero(sharing_PV[index]).tolist()}
-                self._minority = index, sorted(members)
-                self._open_P &= ~sharing_PV[index][self._own_P]
+                sharing = self._voice_R[sharing_R & (self._passage_R == index)]
+                self._minority = index, sorted({int(self._own_P[index]), *sharing.tolist()})
+                self._open_P &= ~np.isin(self._own_P, sharing)
                 return
+
+    def _summed(self, values_R: NDArray[Any]) -> NDArray[Any]:
+        """For each passage."""
+        return np.bincount(self._passage_R, values_R, len(self._own_P))
 
     def groups(self) -> list[list[int]]:
         """The minority keeps its voices, so that the views taken later cannot split it."""

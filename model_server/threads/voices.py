@@ -1,16 +1,15 @@
 """Read a thread into its distinct voices. Copies of a comment are heard once."""
 
-import re
 import zlib
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 from model_server.sentences import guess_language, split_sentences
 from model_server.threads.cleaning import own_paragraphs
+from model_server.threads.copies import are_new
 from schemas.inference import ThreadComment
 
 REMEMBERED_COMMENTS = 50_000
@@ -19,9 +18,6 @@ REMEMBERED_COMMENTS = 50_000
 _MOST_LIKED_READ = 2_000
 _OTHERS_READ = 1_000
 _MAX_SENTENCES = 8
-_SHINGLE_WORDS = 4
-_COPIED_SHARE = 0.7
-_WORD = re.compile(r"[^\W\d_]+")
 
 
 class Sentence(NamedTuple):
@@ -59,9 +55,8 @@ def read_voices(comments: Sequence[ThreadComment]) -> tuple[list[Voice], str]:
     ranked = sorted((c for c in comments if c.quotable), key=lambda c: (-c.likes, _lot(c), c.id))
     sampled = {c.id for c in sorted(ranked[_MOST_LIKED_READ:], key=_lot)[:_OTHERS_READ]}
     read = ranked[:_MOST_LIKED_READ] + [c for c in ranked[_MOST_LIKED_READ:] if c.id in sampled]
-    heard = _Heard()
-    cleaned = ((comment, _paragraphs(comment.text)) for comment in read)
-    distinct = [(comment, texts) for comment, texts in cleaned if heard.is_new(" ".join(texts))]
+    cleaned = [(comment, _paragraphs(comment.text)) for comment in read]
+    distinct = list(compress(cleaned, are_new([" ".join(texts) for _, texts in cleaned])))
     language = guess_language(" ".join(text for _, texts in distinct for text in texts))
     return [Voice(c, texts, _first_sentences(texts, language)) for c, texts in distinct], language
 
@@ -69,29 +64,6 @@ def read_voices(comments: Sequence[ThreadComment]) -> tuple[list[Voice], str]:
 def _lot(comment: ThreadComment) -> int:
     """An arbitrary order, which a new comment does not disturb."""
     return zlib.crc32(comment.id.encode())
-
-
-class _Heard:
-    """Knows a copy whatever its case, numbers, marks or links, and with a few words changed."""
-
-    def __init__(self) -> None:
-        self._texts_by_shingle: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        self._sizes: list[int] = []
-
-    def is_new(self, text: str) -> bool:
-        words = _WORD.findall(text.casefold())
-        starts = range(max(1, len(words) - _SHINGLE_WORDS + 1))
-        shingles = {tuple(words[start : start + _SHINGLE_WORDS]) for start in starts}
-        shared = Counter(n for shingle in shingles for n in self._texts_by_shingle[shingle])
-        if not words or any(
-            count >= _COPIED_SHARE * max(len(shingles), self._sizes[n])
-            for n, count in shared.items()
-        ):
-            return False
-        for shingle in shingles:
-            self._texts_by_shingle[shingle].append(len(self._sizes))
-        self._sizes.append(len(shingles))
-        return True
 
 
 @lru_cache(REMEMBERED_COMMENTS)
