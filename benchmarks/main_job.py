@@ -8,27 +8,14 @@ before, so that downloads and conversions are not timed.
 
 import argparse
 import json
-import os
 import re
-import subprocess
-import sys
-import time
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from benchmarks.services import BROKER, GISTLINE, service
+from benchmarks.services import BROKER, GISTLINE, service, timed
 from pipelines.sources.files import read_records
-
-
-def timed(name: str, *arguments: object) -> None:
-    started = time.monotonic()
-    process = subprocess.Popen([*GISTLINE, *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{name} failed.")
-    print(f"{name}: {time.monotonic() - started:.1f} s, peak {usage.ru_maxrss / 1024:.0f} MiB")
 
 
 def peak_mebibytes(pid: int) -> float:

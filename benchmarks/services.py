@@ -1,5 +1,6 @@
-"""The real broker and Triton that a benchmark runs against."""
+"""The real broker, Triton and command that a benchmark runs."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -28,6 +29,17 @@ def service(command: list[str], log: Path) -> Iterator[tuple[str, int]]:
             yield f"127.0.0.1:{port}", process.pid
         finally:
             process.terminate()
+
+
+def timed(name: str, *arguments: object) -> float:
+    started = time.monotonic()
+    process = subprocess.Popen([*GISTLINE, *map(str, arguments)])
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{name} failed.")
+    seconds = time.monotonic() - started
+    print(f"{name}: {seconds:.1f} s, peak {usage.ru_maxrss / 1024:.0f} MiB")
+    return seconds
 
 
 def free_port() -> int:

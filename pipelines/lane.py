@@ -10,12 +10,13 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from pipelines.summarizing import SummaryJob
 from pipelines.suspects import STRIKES, CrashLog, Suspects
 from pipelines.tables.folder import writing_to
 from pipelines.transforms.inference import BATCH_SIZES, Handler, Infer, Job, Outcome, TritonHandler
 from pipelines.transforms.running import BoundedRunner
 from schemas.errors import GistlineError, ModelCrashError, WriteError
-from schemas.inference import PROBES
+from schemas.inference import PROBES, Reply
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ class Step:
 
 
 class Lane:
-    """A step is one call. A lane runs one step at a time, on any thread."""
+    """A step is one pipeline. A lane runs one step at a time, on any thread."""
 
     def __init__(
         self, handler: Handler, runner: BoundedRunner, scratch: Path, crashes: CrashLog | None
@@ -60,12 +61,18 @@ class Lane:
         else:
             self._handler.load_model()
 
-    def limit(self, seconds: float) -> int:
-        """How many jobs make a step of about this length."""
+    def model_name(self) -> str | None:
+        """As rows have it."""
+        (answer,) = self._handler.load_model().answer([PROBES[self.task]])
+        return Reply.model_validate_json(answer).model
+
+    def limit(self, seconds: float, calls: int) -> int:
+        """How many jobs make a step of about this length, and of no more calls than this."""
         if self.is_wary:
             return 1
-        fitting = 4 * seconds if self._seconds_per_job is None else seconds / self._seconds_per_job
-        return max(1, min(BATCH_SIZES[self.task], int(fitting)))
+        size, pace = BATCH_SIZES[self.task], self._seconds_per_job
+        fitting = min(size, 4 * seconds) if pace is None else seconds / pace
+        return max(1, min(size * calls, int(fitting)))
 
     def run(self, jobs: Sequence[Job]) -> Step:
         started_at, is_solo = time.time(), self.is_wary
@@ -101,13 +108,15 @@ class Lane:
         # Keyed, because a runner may deliver a bundle twice.
         done = {outcome.index: outcome for outcome in output if not outcome.error}
         error = next((outcome.error for outcome in output if outcome.error), None)
-        requests = len(jobs) - sum(not outcome.was_asked for outcome in done.values())
+        requests = len(jobs) - len({outcome.index for outcome in output if not outcome.was_asked})
         if isinstance(error, ModelCrashError):
-            self._suspects.crashed(keys)
+            self._suspects.crashed([keys[o.index] for o in output if o.error and o.was_asked])
         for index in done:
             self._suspects.settled(keys[index])
         self._note([])
-        self._pace(seconds / len(jobs), has_failed=error is not None)
+        # A long thread's time says nothing about how many short ones fit a step.
+        if error or not (isinstance(jobs[0], SummaryJob) and jobs[0].is_long):
+            self._pace(seconds / len(jobs), has_failed=error is not None)
         results = [(jobs[index], done[index].result) for index in sorted(done)]
         return Step(results, error, started_at, seconds, requests)
 

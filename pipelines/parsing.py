@@ -75,18 +75,18 @@ def parse_chunk(chunk: Chunk) -> ParsedChunk:
     return parsed
 
 
-def issue_of(record: Record, mapping: FieldMapping = NO_MAPPING) -> Issue:
-    return parse_issue(_fields(record, mapping))
+def issue_of(record: Record) -> Issue:
+    return parse_issue(_fields(record, NO_MAPPING))
 
 
-def thread_events_of(
-    record: Record, mapping: FieldMapping = NO_MAPPING
-) -> Iterator[ThreadEvent | BadComment]:
-    return parse_thread_events(_fields(record, mapping))
+def thread_events_of(record: Record) -> Iterator[ThreadEvent | BadComment]:
+    return parse_thread_events(_fields(record, NO_MAPPING))
 
 
 def _fields(record: Record, mapping: FieldMapping) -> dict[str, Any]:
     """The record in our own shape. A keyed null value is that issue's deletion."""
+    if record.skip:
+        raise OtherEventError(record.skip)
     if record.damage:
         raise BadRecordError(record.damage)
     if record.value is None and record.key:

@@ -5,10 +5,12 @@ and `complete` turns the model's answers into rows. Input thus keeps flowing, an
 taking effect, while the model server is down.
 """
 
+import gc
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from typing import Literal
 
 from model_server.engines import choose_models
 from model_server.threads.word_list import WordList
@@ -21,6 +23,7 @@ from pipelines.state import database
 from pipelines.state.erasures import ErasureStore
 from pipelines.state.issues import IssueStore
 from pipelines.state.outbox import Outbox
+from pipelines.state.runs import Run, add_skips
 from pipelines.state.threads import ThreadStore
 from pipelines.subjects import Rejection, Subject
 from pipelines.summarizing import Policy
@@ -30,7 +33,7 @@ from pipelines.tables.redaction import purged_reject
 from pipelines.tally import Tally, cause_of
 from pipelines.titling import TitleJob
 from pipelines.transforms.inference import Handler, InProcessHandler, Job, TritonHandler
-from pipelines.transforms.ingest import ParseAndFold
+from pipelines.transforms.ingest import Folded, ParseAndFold
 from pipelines.transforms.running import BoundedRunner
 from schemas.errors import UsageError
 from schemas.inference import Task
@@ -38,6 +41,7 @@ from schemas.mapping import FieldMapping
 from schemas.rows import RejectRow, Row
 
 _RECORDS_PER_CHUNK = 2_000
+_CALLS_PER_BACKFILL_STEP = 128  # Starting a pipeline costs more than a quick model's call.
 
 
 @dataclass(frozen=True)
@@ -57,19 +61,29 @@ class Processor:
         lanes: dict[Task, Lane],
         policy: Policy,
         settings: Settings,
-        *,
-        backfill: bool,
     ) -> None:
         self.folder = folder
         self.lanes = lanes
         self.tally = Tally()
-        self.issues = IssueStore(folder.db, self.tally.skips)
+        self.issues = IssueStore(folder.db, self.tally.skips, only_poor=settings.only_poor_titles)
         self.threads = ThreadStore(folder.db, policy, settings.timing)
         self.outbox: Outbox | None = None
         """If set, new rows also go there."""
         self._runner = runner
         self._mapping = FieldMapping(settings.mapping)
-        self._run = database.start_backfill(folder.db) if backfill else 0
+        self._run: Run | None = None
+
+    def start_backfill(self, given: str | None) -> Run:
+        """`given` identifies the input, so that a run that was cut short can be resumed."""
+        with self._commit():
+            self._run = Run.start(self.folder.db, given)
+        return self._run
+
+    def reach(self, stage: Literal["read", "done"]) -> None:
+        assert self._run is not None
+        with self._commit():
+            self._run.stage = stage
+            self._run.save()
 
     def waiting(self) -> int:
         return self.issues.waiting() + self.threads.waiting()
@@ -82,19 +96,19 @@ class Processor:
         if not records:
             return Parsed()
         chunks = [
-            Chunk(at, list(records[at : at + _RECORDS_PER_CHUNK]), self._run, self._mapping)
+            Chunk(at, list(records[at : at + _RECORDS_PER_CHUNK]), self._number, self._mapping)
             for at in range(0, len(records), _RECORDS_PER_CHUNK)
         ]
         with writing_to(self.folder.path):
             output = self._runner.run(chunks, ParseAndFold(), self.folder.staging)
         # Keyed, because a runner may deliver a bundle twice.
         parsed = {item.index: item for item in output if isinstance(item, ParsedChunk)}
-        folded = dict(item for item in output if not isinstance(item, ParsedChunk))
+        folded = {item.thread_id: item.facts for item in output if isinstance(item, Folded)}
         return Parsed(len(records), [parsed[index] for index in sorted(parsed)], folded)
 
     def ingest(self, parsed: Parsed, position: Position | None = None) -> None:
         """Commit the records' effect on the state, their rejects and deletions, and `position`."""
-        now, is_backfill = time.time(), self._run > 0
+        now, is_backfill = time.time(), self._run is not None
         with self._commit() as rows:
             for chunk in parsed.chunks:
                 rows += chunk.rejects
@@ -104,6 +118,9 @@ class Processor:
                 rows.append(self.threads.absorb(thread_id, facts, now, recheck=is_backfill))
             if position:
                 database.save_position(self.folder.db, position)
+            if self._run:
+                self._run.records += parsed.records
+                self._run.save()
             self.tally.records += parsed.records
 
     def look(self, due_by: float, *, exact: bool) -> bool:
@@ -116,7 +133,7 @@ class Processor:
 
     def next_jobs(self, task: Task, due_by: float, seconds: float) -> Sequence[Job]:
         """The jobs for a step of about this length."""
-        limit = self.lanes[task].limit(seconds)
+        limit = self.lanes[task].limit(seconds, _CALLS_PER_BACKFILL_STEP if self._run else 1)
         if task == "titles":
             return self.issues.next_jobs(limit)
         return self.threads.next_jobs(due_by, limit, time.time(), seconds)
@@ -141,11 +158,17 @@ class Processor:
                     self.threads.put_away(thread_id)
         return bool(quiet)
 
+    @property
+    def _number(self) -> int:
+        return self._run.number if self._run else 0
+
     @contextmanager
     def _commit(self) -> Iterator[list[Row | Rejection | None]]:
         offered: list[Row | Rejection | None] = []
+        skipped = self.tally.skips.copy()
         with self.tally.undone_on_failure(), self.folder.commit() as rows:
             yield offered
+            add_skips(self.folder.db, self._number, self.tally.skips - skipped)
             rows += filter(None, map(self._admitted, filter(None, offered)))
             self.tally.rows.update(row.table for row in rows)
             if self.outbox:
@@ -170,9 +193,7 @@ class Processor:
 
 
 @contextmanager
-def open_processor(
-    settings: Settings, tasks: Sequence[Task], *, backfill: bool
-) -> Iterator[Processor]:
+def open_processor(settings: Settings, tasks: Sequence[Task]) -> Iterator[Processor]:
     """Check the settings and lock the output folder."""
     handlers = _handlers(settings, tasks)
     runner = BoundedRunner(settings.beam_arguments)
@@ -184,7 +205,19 @@ def open_processor(
         if crashes:
             stack.enter_context(crashes.watching())
         lanes = {h.task: Lane(h, runner, folder.staging, crashes) for h in handlers}
-        yield Processor(folder, runner, lanes, policy, settings, backfill=backfill)
+        stack.enter_context(_rare_collections())
+        yield Processor(folder, runner, lanes, policy, settings)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A batch makes many small objects, and collecting after each 700 takes a third of its time."""
+    before = gc.get_threshold()
+    gc.set_threshold(50_000, 5, 5)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _handlers(settings: Settings, tasks: Sequence[Task]) -> list[Handler]:

@@ -3,12 +3,11 @@
 import json
 import logging
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from kafka import KafkaProducer
@@ -17,13 +16,12 @@ from kafka.errors import KafkaError, KafkaTimeoutError, MessageSizeTooLargeError
 from pipelines.parsing import issue_of, thread_events_of
 from pipelines.settings import Brokers
 from pipelines.sources.connection import connect, patiently
-from pipelines.sources.files import find_files, read_records
+from pipelines.sources.files import Files, read_records
 from pipelines.sources.record import Kind, Record
 from pipelines.tally import counted
 from schemas.errors import BadRecordError, GistlineError
 from schemas.events import ThreadEvent
 from schemas.fields import to_datetime
-from schemas.mapping import NO_MAPPING, FieldMapping
 from schemas.parsing import BadComment
 
 log = logging.getLogger(__name__)
@@ -43,21 +41,20 @@ class Message(NamedTuple):
 
 def publish(
     kind: Kind,
-    inputs: Iterable[Path],
+    files: Files,
     brokers: Brokers,
     topic: str,
     *,
     speed: float | None,
     wait: float,
-    mapping: FieldMapping = NO_MAPPING,
 ) -> None:
     """Send each event, keyed by its id. Bad lines go as they are, for the stream to reject.
 
     With `speed`, events go in the order of their times, that many times faster than they happened.
     """
-    files = find_files(inputs)
     producer = patiently(lambda: connect(KafkaProducer, brokers, **_BATCHING), wait)
-    messages = (m for record in read_records(files, kind) for m in messages_of(record, mapping))
+    skips: Counter[str] = Counter()
+    messages = _messages(read_records(files, kind), skips)
     unconfirmed: deque[tuple[Message, Any]] = deque()
     sent = bad = refused = 0
     try:
@@ -79,27 +76,37 @@ def publish(
     finally:
         producer.close(timeout=5)
     log.info("Published %s to '%s'.", counted(sent - refused, "message"), topic)
+    for reason, count in skips.most_common():
+        log.info("Left out %s: %s.", counted(count, "record"), reason)
     if bad:
         log.warning("%s went unchanged, for the stream to reject or skip.", counted(bad, "record"))
     if refused:
         raise GistlineError(f"Kafka refused {counted(refused, 'message')} as too large; see above.")
 
 
-def messages_of(record: Record, mapping: FieldMapping = NO_MAPPING) -> Iterator[Message]:
+def _messages(records: Iterable[Record], skips: Counter[str]) -> Iterator[Message]:
+    for record in records:
+        if record.skip:
+            skips[record.skip] += 1
+        else:
+            yield from messages_of(record)
+
+
+def messages_of(record: Record) -> Iterator[Message]:
     value = record.value or b""
     try:
         if record.kind == "issues":
-            issue = issue_of(record, mapping)
+            issue = issue_of(record)
             yield Message(record.origin, value, issue.id, issue.updated_at or issue.created_at)
             return
-        for item in thread_events_of(record, mapping):
+        for item in thread_events_of(record):
             if isinstance(item, BadComment):
                 yield Message(record.origin, item.payload)
             else:
                 yield Message(record.origin, _encode(item), item.thread_id, item.at)
     except BadRecordError as error:
-        if record.damage:
-            log.warning("%s: %s", record.origin, error)
+        if record.damage:  # Sent without its reason, a part of it might pass for the whole.
+            log.warning("%s: not sent: %s", record.origin, error)
         else:
             yield Message(record.origin, value)
 

@@ -26,12 +26,22 @@ class Settings:
     """A file of words. A comment that holds one is kept out of summaries."""
     timing: Timing = field(default_factory=Timing)
     mapping: tuple[str, ...] = ()
-    """The rules of a `schemas.mapping.FieldMapping`."""
+    """The rules of a `schemas.mapping.FieldMapping`, for Kafka's records."""
+    only_poor_titles: bool = False
     wait: float = 60.0
     """Seconds to wait at the start for the broker and the model server."""
     deadline: float = 300.0
     """Seconds that one call to the model server may take."""
     beam_arguments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says about files that do not say it themselves."""
+
+    mapping: tuple[str, ...] = ()
+    project: str | None = None
+    dates: Literal["day-first", "month-first"] | None = None
 
 
 class Topics(NamedTuple):

@@ -18,6 +18,7 @@ from schemas.inference import Method, ThreadReply, ThreadRequest, input_hash
 from schemas.limits import DEFAULT_MAX_WORDS
 from schemas.rows import RejectRow, SummaryRow, next_revision, reject
 
+LONG_THREAD = 500  # Comments.
 _RETRACTED = "the quoted comments were deleted, edited or excluded; a new summary is due"
 
 
@@ -90,6 +91,10 @@ class SummaryJob:
     @property
     def key(self) -> str:
         return f"thread {self.thread_id}"
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.thread.comments) > LONG_THREAD
 
     def request(self) -> ThreadRequest | None:
         """What to ask the model, or None if the answer is known."""

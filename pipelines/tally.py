@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from pipelines.outlook import Outlook
+
 log = logging.getLogger(__name__)
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 5.0, 60.0  # Seconds between two reports.
 
 CAUSES = {
     "invalid JSON": ("invalid JSON", "expected a JSON object"),
+    "invalid file": ("invalid CSV", "invalid XML", "unknown format", "it ", "the date "),
     "invalid UTF-8": ("invalid UTF-8",),
     "too large": ("too large",),
     "too deep": ("nested too deeply",),
@@ -51,14 +54,19 @@ class Tally:
                 counter.update(counts)
             raise
 
-    def report_progress(self, count_waiting: Callable[[], int]) -> None:
+    def report_progress(
+        self, count_waiting: Callable[[], int], outlook: Outlook | None = None
+    ) -> None:
         """Log the counts so far if they have changed, less often the longer the run lasts."""
         now, counts = time.monotonic(), (self.records, self.rows.total())
         pause = min(_LONGEST_PAUSE, max(_SHORTEST_PAUSE, (now - self._started_at) / 10))
         if now - self._reported_at >= pause and counts != self._reported:
             self._reported_at, self._reported, waiting = now, counts, count_waiting()
             facts = self.facts("progress") | {"waiting": waiting}
-            log.info("%s; %s waiting for the model.", self, f"{waiting:,}", extra=facts)
+            ahead = ""
+            if outlook and (estimate := outlook.estimate(waiting)):
+                facts["seconds_left"], ahead = round(estimate[0]), f" {estimate[1]}"
+            log.info("%s; %s waiting for the model.%s", self, f"{waiting:,}", ahead, extra=facts)
 
     def facts(self, event: str) -> dict[str, object]:
         """For a structured log."""

@@ -1,6 +1,7 @@
 """From a version of an issue to its row in `titles`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from model_server.titles.problems import title_problems
@@ -10,6 +11,8 @@ from schemas.fields import to_datetime
 from schemas.inference import TitleReply, TitleRequest, input_hash
 from schemas.rows import RejectRow, TitleRow, reject
 
+_SPARED = TitleReply(status="skipped", reason="the original title has no problem")
+
 
 @dataclass(frozen=True)
 class TitleJob:
@@ -17,38 +20,50 @@ class TitleJob:
     revision: int
     previous: TitleRow | None = None
     """The issue's current row. If the body is the same, its title is used again."""
+    only_if_poor: bool = False
+    redo_unless: str | None = None
+    """If set, only a title of this model is used again."""
 
     @property
     def key(self) -> str:
         return f"issue {self.version.issue.id} {self.revision}"
 
     def request(self) -> TitleRequest | None:
-        """What to ask the model, or None if the answer is known."""
-        request = self._request()
-        known = self.previous is not None and self.previous.input_hash == input_hash(request)
-        return None if known else request
+        """What to ask the model, or None if the answer is known or not wanted."""
+        known = self._known()
+        is_current = known and self.redo_unless in (None, known.model)
+        return None if is_current or (self.only_if_poor and not self._problems) else self._request
 
     def finish(self, answer: bytes | None) -> TitleRow | RejectRow:
         """The row, given the model's answer to `request()`, or None if there was no request."""
-        issue = self.version.issue
-        if answer is None:
-            assert self.previous is not None
-            reply = TitleReply.model_validate(self.previous, from_attributes=True)
-        else:
+        if answer is not None:
             reply = TitleReply.model_validate_json(answer)
+        elif known := self._known():
+            reply = TitleReply.model_validate(known, from_attributes=True)
+        else:
+            reply = _SPARED
         if reply.status == "failed":
             return self.rejected(reply.reason or "")
         return TitleRow(
             **_source_columns(self.version, self.revision),
             **reply.model_dump(),
-            original_title=issue.title,
-            title_problems=title_problems(issue.title, issue.body or ""),
-            input_hash=input_hash(self._request()),
+            original_title=self.version.issue.title,
+            title_problems=self._problems,
+            input_hash=None if reply is _SPARED else input_hash(self._request),
         )
 
     def rejected(self, reason: str) -> RejectRow:
         return reject(self.version.origin, reason, (self.version.issue.body or "").encode())
 
+    def _known(self) -> TitleRow | None:
+        row = self.previous
+        return row if row and row.input_hash == input_hash(self._request) else None
+
+    @cached_property
+    def _problems(self) -> list[str]:
+        return title_problems(self.version.issue.title, self.version.issue.body or "")
+
+    @cached_property
     def _request(self) -> TitleRequest:
         return TitleRequest(body=self.version.issue.body or "")
 

@@ -15,6 +15,9 @@ _THREAD_TYPES = [name for name in _FIELDS if name != "issue"]
 _MEANINGS = [*_THREAD_TYPES, "unlike", "skip"]
 _ABSENT = object()
 
+LEFT_OUT = "-"
+"""In place of a path: the field is to be null."""
+
 
 class FieldMapping:
     """A rule is `FIELD=PATH`, `EVENT.FIELD=PATH`, `type=PATH` or `types.MEANING=VALUE`.
@@ -33,8 +36,18 @@ class FieldMapping:
         for rule in ordered:
             self._add(rule)
 
+    def __bool__(self) -> bool:
+        return not self._is_empty
+
+    @property
+    def has_types(self) -> bool:
+        return bool(self._type_paths or self._meanings)
+
+    def paths(self, event: str) -> dict[str, list[str]]:
+        return self._paths[event]
+
     def issue(self, fields: dict[str, Any]) -> dict[str, Any]:
-        return fields if self._is_empty else fields | self._found("issue", fields)
+        return fields if self._is_empty else fields | self.found("issue", fields)
 
     def thread_event(self, fields: dict[str, Any]) -> dict[str, Any]:
         if self._is_empty:
@@ -48,11 +61,11 @@ class FieldMapping:
         if meaning == "skip" and "skip" in self._meanings.values():
             raise OtherEventError("other event")
         if meaning == "unlike":
-            return fields | self._found("like", fields) | {"type": "like", "delta": -1}
-        found = self._found(meaning, fields) if meaning in _THREAD_TYPES else {}
+            return fields | self.found("like", fields) | {"type": "like", "delta": -1}
+        found = self.found(meaning, fields) if meaning in _THREAD_TYPES else {}
         return fields | found | {"type": meaning}
 
-    def _found(self, event: str, fields: dict[str, Any]) -> dict[str, Any]:
+    def found(self, event: str, fields: dict[str, Any]) -> dict[str, Any]:
         values = ((name, _first(fields, paths)) for name, paths in self._paths[event].items())
         return {name: value for name, value in values if value is not _ABSENT}
 
@@ -81,6 +94,8 @@ def _first(fields: dict[str, Any], paths: list[str]) -> Any:
 
 
 def _at(value: Any, path: str) -> Any:
+    if path == LEFT_OUT:
+        return None
     if path in value:
         return value[path]
     for step in path.split("."):

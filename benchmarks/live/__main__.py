@@ -133,6 +133,7 @@ def soak(bench: Bench, seconds: float, huge: Thread, issues: Path) -> None:
         before = cpu_seconds(stream)
         traffic.like_steadily(threads, LIKES_PER_SECOND, seconds, meanwhile)
         status, cpu = bench.status(), (cpu_seconds(stream) - before) / seconds
+    probes.give_up(time.time())
     memory, behind, files = np.array(samples).T
     model = status.models["threads"]
     print(f"soak: {status.records:,} events in {seconds:g} s, {cpu:.0%} of a core")

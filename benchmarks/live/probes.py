@@ -4,9 +4,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow.parquet as pq
 
@@ -18,11 +19,17 @@ from schemas.tables import REPLACES_KEY
 Row = dict[str, Any]
 
 
-class Probe(NamedTuple):
+_SECONDS_TO_LEAD = 60
+
+
+@dataclass
+class Probe:
     kind: str
     sent_at: float
     shows: Callable[[Row], bool]
     undo: Callable[[], object] = lambda: None
+    answered_at: float | None = None
+    """When a row first came from a new answer of the model."""
 
 
 class Probes:
@@ -44,7 +51,16 @@ class Probes:
                     for row in file.read(use_threads=False).to_pylist():
                         self._note(row)
 
+    def give_up(self, sent_by: float) -> None:
+        """The model need not lead with a lifted comment. Its first new answer then counts."""
+        for key, probe in list(self.open.items()):
+            if probe.answered_at and probe.sent_at <= sent_by and probe.kind != "deletion":
+                delay = probe.answered_at - probe.sent_at
+                self.delays["answered, without the lead"].append((probe.sent_at, delay))
+                self.open.pop(key).undo()
+
     def send(self, threads: list[Thread]) -> None:
+        self.give_up(time.time() - _SECONDS_TO_LEAD)
         make = next(self._kinds)
         for thread in self._traffic.random.sample(threads, len(threads)):
             row = self.rows.get(thread.id)
@@ -59,7 +75,11 @@ class Probes:
             self.delays["like counted"].append((counted_to, now - counted_to))
         self.rows[key] = row
         probe = self.open.get(key)
-        if probe and row["event_time"].timestamp() >= probe.sent_at - 1e-3 and probe.shows(row):
+        if not probe or row["event_time"].timestamp() < probe.sent_at - 1e-3:
+            return
+        if last and row["input_hash"] not in (None, last["input_hash"]):
+            probe.answered_at = probe.answered_at or now
+        if probe.shows(row):
             self.delays[probe.kind].append((probe.sent_at, now - probe.sent_at))
             self.open.pop(key).undo()
 

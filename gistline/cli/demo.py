@@ -14,6 +14,7 @@ from pipelines.settings import Settings
 log = logging.getLogger(__name__)
 
 SAMPLE = Path(__file__).parents[1] / "sample"
+_PAGE = "gistline-demo.html"
 
 
 def demo(
@@ -23,6 +24,7 @@ def demo(
 ) -> None:
     """Title a dozen issues and summarize two threads. Needs no Kafka, Java or Docker."""
     from pipelines.backfill import backfill
+    from pipelines.report.page import write_report
     from pipelines.tables.reading import current_rows
 
     with TemporaryDirectory(prefix="gistline-demo-") as temporary:
@@ -36,7 +38,9 @@ def demo(
         _print_titles(list(current_rows(settings.out, "titles")))
         for row in current_rows(settings.out, "summaries"):
             _print_thread(morning[row["thread_id"]], row)
+        page = write_report(settings.out, None if out else Path(_PAGE))
     log.info(f"The tables are in {out}." if out else "To keep the tables, give --out DIR.")
+    log.info("Open the report in a browser: %s", page.absolute())
 
 
 def _print_titles(rows: list[dict[str, Any]]) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import BadParameter, Option
 
 from gistline.cli import options
-from pipelines.settings import Brokers, Sasl, Settings, Topics
+from pipelines.settings import Brokers, Hints, Sasl, Settings, Topics
 from schemas.errors import UsageError
 
 if TYPE_CHECKING:
@@ -55,7 +55,6 @@ def job_settings(
     max_words: options.MaxWords = Settings.max_words,
     method: options.Method = None,
     blocked_words: options.BlockedWords = None,
-    map: options.Map = None,
     wait: options.Wait = Settings.wait,
     deadline: options.Deadline = Settings.deadline,
     beam_options: options.BeamOptions = "",
@@ -79,11 +78,19 @@ def job_settings(
         max_words=max_words,
         method=method,
         blocked_words=blocked_words,
-        mapping=tuple(map or ()),
         wait=wait,
         deadline=deadline,
         beam_arguments=beam_arguments,
     )
+
+
+def file_hints(
+    map: options.Map = None, project: options.Project = None, dates: options.Dates = None
+) -> Hints:
+    from schemas.mapping import FieldMapping
+
+    FieldMapping(map or ())
+    return Hints(tuple(map or ()), project or None, dates)
 
 
 def kafka_brokers(

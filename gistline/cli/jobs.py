@@ -1,15 +1,17 @@
-"""The commands that move data in one go: backfill, publish, export and compact."""
+"""The commands that move data in one go: backfill, publish, export, compact and report."""
 
 import logging
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
 from gistline.cli import groups, options
-from pipelines.settings import Brokers, Settings, Topics
+from pipelines.settings import Brokers, Hints, Settings, Topics
+from schemas.errors import UsageError
 
 if TYPE_CHECKING:
     from pipelines.tally import Tally
@@ -17,33 +19,47 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-@groups.taking(settings=groups.job_settings)
-def backfill(kind: options.Kind, inputs: options.Inputs, settings: Settings) -> None:
+@groups.taking(settings=groups.job_settings, hints=groups.file_hints)
+def backfill(
+    kind: options.Kind,
+    inputs: options.Inputs,
+    settings: Settings,
+    hints: Hints,
+    only_poor_titles: Annotated[
+        bool, Option("--only-poor-titles", help="Suggest a title only where it has a problem.")
+    ] = False,
+    redo: Annotated[
+        bool, Option("--redo", help="Also redo the rows that another model made.")
+    ] = False,
+) -> None:
     """Write titles or summaries for files. Run it again to resume, or to add newer files."""
+    if only_poor_titles and kind != "issues":
+        raise UsageError("--only-poor-titles is for issues. Leave it out for threads.")
     from pipelines.backfill import backfill
 
-    report(backfill(kind, inputs, settings), settings.out)
+    settings = replace(settings, only_poor_titles=only_poor_titles)
+    report_tally(backfill(kind, inputs, settings, hints, redo=redo), settings.out)
 
 
-@groups.taking(brokers=groups.kafka_brokers, topics=groups.kafka_topics)
+@groups.taking(brokers=groups.kafka_brokers, topics=groups.kafka_topics, hints=groups.file_hints)
 def publish(
     kind: options.Kind,
     inputs: options.Inputs,
     brokers: Brokers,
     topics: Topics,
+    hints: Hints,
     speed: Annotated[
         float | None,
         Option(min=1e-6, help="Replay by event time, this many times faster.", show_default="full"),
     ] = None,
-    map: options.Map = None,
     wait: options.Wait = Settings.wait,
 ) -> None:
     """Replay files into Kafka."""
     from pipelines.publish import publish
-    from schemas.mapping import FieldMapping
+    from pipelines.sources.locations import find_files
 
     topic = topics.issues if kind == "issues" else topics.comments
-    publish(kind, inputs, brokers, topic, speed=speed, wait=wait, mapping=FieldMapping(map or ()))
+    publish(kind, find_files(inputs, hints), brokers, topic, speed=speed, wait=wait)
 
 
 def export(
@@ -78,7 +94,19 @@ def compact(folder: options.Folder, log_format: options.LogFormat = "text") -> N
     compact(folder)
 
 
-def report(tally: "Tally", out: Path) -> None:
+def report(
+    folder: options.Folder,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The page.", show_default="DIR/report.html")
+    ] = None,
+) -> None:
+    """Write one HTML page of the titles, summaries and rejects."""
+    from pipelines.report.page import write_report
+
+    log.info("Wrote %s.", write_report(folder, out))
+
+
+def report_tally(tally: "Tally", out: Path) -> None:
     log.info("Done: %s.", tally, extra=tally.facts("done"))
     if tally.rejects:
         log.info("See why with: gistline export rejects %s", shlex.quote(str(out)))

@@ -23,6 +23,7 @@ for _command in (
     streaming.status,
     jobs.publish,
     jobs.export,
+    jobs.report,
     jobs.compact,
     serving.serve,
     training.train,

@@ -36,7 +36,14 @@ def topic(value: str | None) -> str | None:
 
 Kind = Annotated[Literal["issues", "threads"], Argument(help="What the files hold.")]
 Inputs = Annotated[
-    list[Path], Argument(help="JSON Lines files, plain or gzip, or folders of them.")
+    list[str], Argument(help="Events or exports: files, folders, globs or URIs, plain or packed.")
+]
+Project = Annotated[
+    str | None, Option(metavar="NAME", help="The issues' project, if the files do not name it.")
+]
+Dates = Annotated[
+    Literal["day-first", "month-first"] | None,
+    Option(help="How to read 01/02/2026, if the file does not show it."),
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the tables and their state.")]
 Brokers = Annotated[

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from typer import BadParameter, Exit, Option
 
 from gistline.cli import groups, options
-from gistline.cli.jobs import report
+from gistline.cli.jobs import report_tally
 from pipelines.freshness import Timing
 from pipelines.settings import Brokers, Outlets, Settings, Subscription, Topics
 from pipelines.streaming.stopping import Stop
@@ -82,6 +82,7 @@ def stream(
     topics: Topics,
     timing: Timing,
     outlets: Outlets,
+    map: options.Map = None,
     until_caught_up: Annotated[
         bool, Option("--until-caught-up", help="Process what the topics hold now, then exit.")
     ] = False,
@@ -101,8 +102,9 @@ def stream(
     try:
         from pipelines.streaming.driver import stream
 
-        tally = stream(brokers, subscription, outlets, replace(settings, timing=timing), stop)
-        report(tally, settings.out)
+        settings = replace(settings, timing=timing, mapping=tuple(map or ()))
+        tally = stream(brokers, subscription, outlets, settings, stop)
+        report_tally(tally, settings.out)
     except KeyboardInterrupt:
         log.info("Stopped by a signal. The next start carries on from the last commit.")
     if stop.is_asked and until_caught_up:

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from gistline.cli import options
+from gistline.cli import groups, options
+from pipelines.settings import Hints
 from schemas.errors import UsageError
 from schemas.limits import DEFAULT_MAX_WORDS
 
@@ -22,9 +23,11 @@ def _override(text: str, least: float | None = None) -> Any:
     return Option(min=least, help=text, show_default="the recipe's")
 
 
+@groups.taking(hints=groups.file_hints)
 def train(
     task: Annotated[Literal["titles", "threads"], Argument(help="What the model is for.")],
     inputs: options.Inputs,
+    hints: Hints,
     out: Annotated[Path, Option(help="The model folder to write.")],
     recipe: Annotated[
         str | None,
@@ -61,13 +64,13 @@ def train(
     seed: Annotated[int, Option(help="Seeds the choice and the order of examples.")] = 0,
 ) -> None:
     """Train a model. Run the same command again to resume after a kill."""
-    from pipelines.sources.files import find_files
+    from pipelines.sources.locations import find_files
     from training.recipes import find_recipe
 
     recipe = recipe or _DEFAULT_RECIPES[task]
     settings = find_recipe(task, recipe)
     _only_for("titles", task, {"--pair-filter": pair_filter, "--folds": folds})
-    files = find_files(inputs)
+    files = find_files(inputs, hints)
     if base_model and not settings.base_model:
         raise UsageError(f"The recipe {recipe!r} uses no base model. Leave --base-model out.")
     if base_model and Path(base_model).is_dir():
@@ -105,9 +108,11 @@ def train(
         log.info("Saved the model in %s. Use it with --model.", out)
 
 
+@groups.taking(hints=groups.file_hints)
 def evaluate(
     task: Annotated[Literal["titles", "threads"], Argument(help="What the models are for.")],
     inputs: options.Inputs,
+    hints: Hints,
     model: Annotated[
         list[str] | None,
         Option(
@@ -137,12 +142,12 @@ def evaluate(
 ) -> None:
     """Score titles or summaries, and compare each model with the first."""
     from gistline.cli.scores import print_thread_scores, print_title_scores
-    from pipelines.sources.files import find_files
+    from pipelines.sources.locations import find_files
 
     _only_for("titles", task, {"--predictions": predictions, "--save-titles": save_titles})
     _only_for("threads", task, {"--save-summaries": save_summaries, "--hide-likes": hide_likes})
-    files, save = find_files(inputs), save_titles or save_summaries
-    if save and save.exists() and any(map(save.samefile, files)):
+    files, save = find_files(inputs, hints), save_titles or save_summaries
+    if save and save.exists() and any(not f.system and save.samefile(f.path) for f in files):
         option = "--save-titles" if save_titles else "--save-summaries"
         raise UsageError(f"{save} is an input. Give {option} another file.")
     folders = [_folder(task, name) for name in model or [_SHIPPED]]

@@ -1,71 +1,125 @@
-"""Read JSON Lines files, plain or gzip, a record a line."""
+"""Read files of any known format as records of our events."""
 
-import gzip
-import io
-import os
-import zlib
+import logging
+from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import count
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
+from pipelines.sources.containers.choice import items_of
+from pipelines.sources.containers.item import Item
+from pipelines.sources.containers.unpacking import Member, Meter, members
+from pipelines.sources.formats.bugzilla import Halves
+from pipelines.sources.formats.columns import NO_COLUMN
+from pipelines.sources.formats.converting import Converter, joined_bugs
+from pipelines.sources.formats.finishing import Finisher
+from pipelines.sources.formats.registry import XML_ROOTS
+from pipelines.sources.formats.spelling import AmbiguousDateError
+from pipelines.sources.formats.vocabulary import Columns
+from pipelines.sources.locations import InputFile, find_files
 from pipelines.sources.record import Kind, Record
 from schemas.errors import GistlineError
-from schemas.fields import repair
-from schemas.limits import MAX_RECORD_BYTES
+from schemas.mapping import FieldMapping
 
-_GZIP_MAGIC = b"\x1f\x8b"
-_UTF8_BOM = b"\xef\xbb\xbf"
-_UTF16_BOMS = (b"\xff\xfe{\x00", b"\xfe\xff\x00{")
+log = logging.getLogger(__name__)
+
+_ITEMS_SEARCHED_FOR_DATES = 10_000
+_REFUSALS_SHOWN = 20
+
+Files = Iterable[InputFile | Path]
 
 
-def find_files(inputs: Iterable[Path]) -> list[Path]:
-    """The files that `inputs` name. A folder stands for the visible files below it."""
-    files: list[Path] = []
-    for path in inputs:
-        if path.is_dir():
-            found = sorted(
-                file
-                for file in path.rglob("*")
-                if file.is_file()
-                and not any(part.startswith(".") for part in file.relative_to(path).parts)
-            )
-            if not found:
-                raise GistlineError(f"The folder {path} holds no files.")
-            files += found
-        elif path.exists():
-            files.append(path)
+def read_records(files: Files, kind: Kind) -> Iterator[Record]:
+    return iter(Reader(files, kind))
+
+
+class Reader:
+    """What is damaged or unusable becomes a record that says so, and the rest is still read.
+
+    If no file is usable at all, the reading ends in an error that says why.
+    """
+
+    def __init__(self, files: Files, kind: Kind) -> None:
+        self._files = [
+            f
+            for given in files
+            for f in (find_files([given]) if isinstance(given, Path) else [given])
+        ]
+        self._kind = kind
+        self._meters: list[Meter] = []
+        self._size = sum(file.size or 0 for file in self._files)
+        self._told: set[str] = set()
+        self._refusals: dict[str, str] = {}
+        self._is_usable = False
+
+    def share_read(self) -> float | None:
+        """Of the input's bytes. None if their number is unknown."""
+        return min(1.0, sum(m.read for m in self._meters) / self._size) if self._size else None
+
+    def __iter__(self) -> Iterator[Record]:
+        for position, record in enumerate(self._records()):
+            yield record._replace(position=position)
+        refusals = [f"{origin}: {reason}." for origin, reason in self._refusals.items()]
+        if refusals and not self._is_usable:
+            raise GistlineError("\n".join(refusals[:_REFUSALS_SHOWN]))
+        for refusal in refusals[:_REFUSALS_SHOWN]:
+            log.warning("%s", refusal)
+
+    def _records(self) -> Iterator[Record]:
+        with closing(Halves()) as halves:
+            for file in self._files:
+                self._meters.append(meter := Meter(size=file.size))
+                try:
+                    with file.open() as content:
+                        for member in members(file.name, content, meter):
+                            yield from self._of_member(file, member, halves)
+                except OSError as error:
+                    cause = error.strerror or error
+                    raise GistlineError(f"Cannot read {file.name}: {cause}.") from None
+                meter.read = file.size or 0
+            for record in joined_bugs(halves):
+                self._judge(record.origin.rpartition(":")[0], record, Item(""))
+                yield record
+
+    def _of_member(self, file: InputFile, member: Member, halves: Halves) -> Iterator[Record]:
+        kind, mapping = self._kind, FieldMapping(file.hints.mapping)
+        finisher = Finisher(member.name, file.hints, self._told)
+        converter = Converter(kind, mapping, finisher, halves)
+        items = items_of(member, Columns(kind, mapping, finisher.note), XML_ROOTS[kind])
+        ahead = deque(islice(items, 1))
+        if not ahead:
+            log.warning("%s holds no records.", member.name)
+        while item := ahead.popleft() if ahead else next(items, None):
+            origin = member.name + item.place
+            try:
+                records = list(converter.records(origin, item))
+            except AmbiguousDateError as date:
+                ahead.append(item)
+                if not finisher.calendar.learn_from(item.value):
+                    for later in islice(items, _ITEMS_SEARCHED_FOR_DATES):
+                        ahead.append(later)
+                        if finisher.calendar.learn_from(later.value):
+                            break
+                if finisher.calendar.day_first is not None:
+                    continue
+                reason = (
+                    f"the date {date} could be day first or month first, so the file is unread "
+                    "from here on. Give --dates day-first or --dates month-first"
+                )
+                self._refusals[origin] = reason
+                yield Record(kind, origin, b"", 0, damage=reason)
+                return
+            for record in records:
+                self._judge(member.name, record, item)
+                yield record
+
+    def _judge(self, name: str, record: Record, item: Item) -> None:
+        """Keep what concerns a whole file, to tell of it at the end."""
+        if record.damage and item.damage and item.text is None:
+            self._refusals[record.origin] = record.damage
+        elif record.damage and NO_COLUMN in record.damage:
+            self._refusals.setdefault(name, record.damage)
+            self._is_usable |= item.form == "line" and record.origin == name + item.place
         else:
-            raise GistlineError(f"{path} does not exist.")
-    return list(dict.fromkeys(files))
-
-
-def read_records(files: Iterable[Path], kind: Kind) -> Iterator[Record]:
-    """Yield each line that is not blank. A damaged archive ends in one record that says so."""
-    positions = count()
-    for path in files:
-        name = repair(os.path.abspath(path))
-        try:
-            with path.open("rb") as raw:
-                for number, value, damage in _lines(raw, name):
-                    yield Record(kind, f"{name}:{number}", value, next(positions), damage=damage)
-        except OSError as error:
-            raise GistlineError(f"Cannot read {path}: {error.strerror or error}.") from None
-
-
-def _lines(raw: io.BufferedReader, name: str) -> Iterator[tuple[int, bytes, str | None]]:
-    stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
-    number = 0
-    try:
-        if stream.peek(4).startswith(_UTF16_BOMS):
-            raise GistlineError(f"{name} is UTF-16. JSON Lines is UTF-8: save it as UTF-8.")
-        read_line = partial(stream.readline, MAX_RECORD_BYTES + 1)
-        for number, line in enumerate(iter(read_line, b""), start=1):
-            if len(line) > MAX_RECORD_BYTES:
-                yield number, line, None  # Parsing rejects it. Its rest is never held in memory.
-                while line and not line.endswith(b"\n"):
-                    line = read_line()
-            elif value := line.removeprefix(_UTF8_BOM).strip():
-                yield number, value, None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        yield number + 1, b"", f"damaged gzip file, unread from here on: {error}"
+            self._is_usable = True

@@ -18,15 +18,17 @@ class Position(NamedTuple):
 
 
 class Record(NamedTuple):
-    """One Kafka message or one line of a file, not yet parsed."""
+    """One Kafka message or one event from a file, not yet parsed."""
 
     kind: Kind
     origin: str
     value: bytes | None
     position: int
-    """The Kafka offset, or the place among all the lines read. It orders untimed events."""
+    """The Kafka offset, or the place among all the records read. It orders untimed events."""
     timestamp: int | None = None
     """Kafka's, in microseconds. It stands in for a time that the event does not name."""
     key: bytes | None = None
     damage: str | None = None
     """Why the source could not read the record whole."""
+    skip: str | None = None
+    """What it is, if the source found it to be none of our events."""

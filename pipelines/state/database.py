@@ -1,13 +1,14 @@
-"""Open the state database, and keep its small tables: the position, runs and known rejects."""
+"""Open the state database, and keep its small tables: the position and known rejects."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from pipelines.sources.record import Position
-from schemas.errors import refuse_newer_format
+from schemas.errors import GistlineError, refuse_newer_format
 from schemas.rows import RejectRow
 
 FORMAT_VERSION = 1
@@ -30,7 +31,15 @@ CREATE TABLE topics (name TEXT PRIMARY KEY, id TEXT, cluster TEXT);
 CREATE TABLE staged_files (name TEXT PRIMARY KEY, table_name TEXT NOT NULL);
 CREATE TABLE replaced_files (name TEXT, table_name TEXT, PRIMARY KEY (name, table_name));
 CREATE TABLE last_commit (one INTEGER PRIMARY KEY, at REAL NOT NULL);
-CREATE TABLE backfills (run INTEGER PRIMARY KEY);
+CREATE TABLE backfills (
+    run INTEGER PRIMARY KEY,
+    input TEXT,                 -- a hash of its files and options; null for a pipe
+    records INTEGER NOT NULL,   -- how many are committed
+    stage TEXT NOT NULL         -- reading, read or done
+);
+CREATE TABLE skips (            -- run 0 is every stream
+    run INTEGER, reason TEXT, count INTEGER NOT NULL, PRIMARY KEY (run, reason)
+);
 CREATE TABLE file_rejects (hash BLOB PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE issues (
@@ -113,6 +122,20 @@ def open_database(path: Path) -> Iterator[sqlite3.Connection]:
         yield db
 
 
+@contextmanager
+def read_database(path: Path) -> Iterator[sqlite3.Connection]:
+    """Beside a writer, or in a folder that is read-only. Keep it short: it holds up a purge."""
+    mode = "mode=ro" if os.access(path.parent, os.W_OK) else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as db:
+            refuse_newer_format(
+                path, db.execute("PRAGMA user_version").fetchone()[0], FORMAT_VERSION
+            )
+            yield db
+    except sqlite3.Error as error:
+        raise GistlineError(f"Cannot read {path}: {error}.") from None
+
+
 def load_position(db: sqlite3.Connection) -> Position:
     topics = db.execute("SELECT name, id, cluster FROM topics").fetchall()
     rows = db.execute("SELECT topic, partition, next FROM offsets")
@@ -140,11 +163,6 @@ def scrub(db: sqlite3.Connection) -> bool:
     db.execute("VACUUM")
     is_blocked, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     return not is_blocked
-
-
-def start_backfill(db: sqlite3.Connection) -> int:
-    """Number a new backfill, from 1."""
-    return db.execute("INSERT INTO backfills DEFAULT VALUES").lastrowid or 0
 
 
 def is_new_reject(db: sqlite3.Connection, row: RejectRow) -> bool:

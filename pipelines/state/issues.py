@@ -4,7 +4,6 @@ import hashlib
 import json
 import sqlite3
 from collections import Counter
-from dataclasses import asdict
 
 from pipelines.fold import UNTIMED, known_time
 from pipelines.parsing import IssueVersion
@@ -14,12 +13,17 @@ from pipelines.titling import TitleJob, deletion_row
 from schemas.events import Issue
 from schemas.rows import RejectRow, TitleRow, next_revision
 
+_CHARACTERS_PER_STEP = 32_000_000
+
 
 class IssueStore:
-    def __init__(self, db: sqlite3.Connection, skips: Counter[str]) -> None:
+    def __init__(self, db: sqlite3.Connection, skips: Counter[str], *, only_poor: bool) -> None:
         """`skips` counts, by reason, the versions that end in no row."""
         self._db = db
         self._skips = skips
+        self._only_poor = only_poor
+        self.redo_unless: str | None = None
+        """If set, an issue that comes again is queued again unless this model titled it."""
 
     def admit(self, version: IssueVersion, now: float, *, newest_only: bool) -> TitleRow | None:
         """Queue a version unless a newer one is known. A deletion's row is returned at once.
@@ -28,14 +32,14 @@ class IssueStore:
         it replaces the versions that still wait.
         """
         issue = version.issue
-        known = self._db.execute(
-            "SELECT time, revision, content_hash, deleted FROM issues WHERE id = ?", (issue.id,)
-        ).fetchone()
-        time, revision, content_hash, deleted = known or (UNTIMED, 0, None, False)
+        query = "SELECT time, revision, content_hash, deleted, current_row FROM issues WHERE id = ?"
+        known = self._db.execute(query, (issue.id,)).fetchone()
+        time, revision, content_hash, deleted, row = known or (UNTIMED, 0, None, False, None)
         if deleted or (version.time < time and not issue.deleted):
             self._skips["issue already deleted" if deleted else "older version"] += 1
             return None
-        if (new_hash := _content_hash(issue)) == content_hash:
+        new_hash = _content_hash(issue)
+        if new_hash == content_hash and not self._is_wanted_again(issue.id, row):
             self._db.execute("UPDATE issues SET time = ? WHERE id = ?", (version.time, issue.id))
             self._skips["seen before"] += 1
             return None
@@ -53,13 +57,13 @@ class IssueStore:
                 "deleted": issue.deleted,
             },
         )
-        if newest_only or issue.deleted:
+        if known and (newest_only or issue.deleted):
             replaced = self._db.execute("DELETE FROM issue_queue WHERE id = ?", (issue.id,))
             self._skips["older version"] += replaced.rowcount
         if issue.deleted:
             ErasureStore(self._db).add(Subject("issues", issue.id), revision, now)
             return deletion_row(version, revision)
-        stored = json.dumps([asdict(issue), version.time, version.origin])
+        stored = json.dumps([_fields(issue), version.time, version.origin], ensure_ascii=False)
         query = "INSERT INTO issue_queue VALUES (NULL, ?, ?, ?, ?)"
         self._db.execute(query, (issue.id, revision, stored, now))
         return None
@@ -83,10 +87,16 @@ class IssueStore:
             FROM issue_queue q JOIN issues i USING (id) ORDER BY q.place LIMIT ?""",
             (limit,),
         )
-        return [
-            TitleJob(_decode(version), revision, row and TitleRow.model_validate_json(row))
-            for version, revision, row in rows
-        ]
+        jobs, size = [], 0
+        for version, revision, row in rows:
+            previous = row and TitleRow.model_validate_json(row)
+            jobs.append(
+                TitleJob(_decode(version), revision, previous, self._only_poor, self.redo_unless)
+            )
+            if (size := size + len(version)) > _CHARACTERS_PER_STEP:
+                break
+        rows.close()
+        return jobs
 
     def complete(self, job: TitleJob, result: TitleRow | RejectRow) -> TitleRow | RejectRow | None:
         """Dequeue a job. Returns the row to write, unless the current one says the same."""
@@ -108,6 +118,21 @@ class IssueStore:
         query = "UPDATE issues SET current_row = ? WHERE id = ?"
         self._db.execute(query, (result.model_dump_json(), key[0]))
         return result
+
+    def _is_wanted_again(self, issue_id: str, current_row: str | None) -> bool:
+        """Whether an unchanged issue lacks what this run asks for, and does not wait for it."""
+        row = current_row and json.loads(current_row)
+        if not row or (self._only_poor and not row["title_problems"]):
+            return False
+        if row["model"] and self.redo_unless in (None, row["model"]):
+            return False
+        return not self._db.execute(
+            "SELECT 1 FROM issue_queue WHERE id = ?", (issue_id,)
+        ).fetchone()
+
+
+def _fields(issue: Issue) -> dict[str, object]:
+    return {name: getattr(issue, name) for name in issue.__slots__}
 
 
 def _content_hash(issue: Issue) -> str:

@@ -56,6 +56,8 @@ class ThreadStore:
         self._policy = policy
         self._timing = timing
         self._turns = Turns(db)
+        self.redo_unless: str | None = None
+        """If set, a thread that comes again goes to the model unless this one summarized it."""
 
     def absorb(
         self, thread_id: str, new: Facts, now: float, *, recheck: bool = False
@@ -74,6 +76,9 @@ class ThreadStore:
             entry.edition += merged.content
             entry.active_at = now
             self._make_due(entry, now)
+            memo = self._memo(thread_id) if self.redo_unless else None
+            if memo and memo.reply.model != self.redo_unless:
+                self._remember(thread_id, memo.model_copy(update={"input_hash": None}))
             row = self._retract(entry, facts, now) if merged.withdrawn else None
             for comment_id in merged.deleted:
                 subject = Subject("threads", thread_id, comment_id)

@@ -4,8 +4,8 @@ import sqlite3
 from typing import NamedTuple
 
 from pipelines.state.facts import FactStore
+from pipelines.summarizing import LONG_THREAD
 
-_LONG_THREAD = 500  # Comments.
 _CANDIDATES = 200
 _SECONDS_UNTIL_URGENT = 60.0
 _TURNS_PER_DOUBLING = 60
@@ -17,12 +17,15 @@ class _Unfinished(NamedTuple):
 
 
 class Turns:
-    """Changes that matter go first. Steps alternate between some short threads and one long one."""
+    """Changes that matter go first. A long thread has a step to itself, after each of which the
+    short ones that are then waiting all have theirs.
+    """
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._unfinished: dict[str, _Unfinished] = {}
         self._was_long = False
+        self._owed: set[str] = set()
 
     def next(self, due_by: float, limit: int, now: float) -> dict[str, float]:
         """The threads of one step, each with its share of the step's time."""
@@ -35,12 +38,14 @@ class Turns:
         for key, ask_at, urgent in waiting:
             if urgent != waiting[0][2]:
                 break
-            if key in self._unfinished or FactStore(self._db, key).size() > _LONG_THREAD:
+            if key in self._unfinished or FactStore(self._db, key).size() > LONG_THREAD:
                 long[key] = self._unfinished.get(key, _Unfinished(min(ask_at, now), 0))
             else:
                 short.append(key)
-        self._was_long = bool(long) and not (short and self._was_long)
+        self._owed = set(short) if self._was_long else self._owed.intersection(short)
+        self._was_long = bool(long) and not self._owed
         if not self._was_long:
+            self._owed.difference_update(short[:limit])
             return dict.fromkeys(short[:limit], 1 / max(1, len(short[:limit])))
         key = min(long, key=long.__getitem__)
         # What the server cannot remember from turn to turn must at last fit into one.

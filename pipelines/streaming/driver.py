@@ -30,7 +30,7 @@ from schemas.inference import TASKS, Task
 
 log = logging.getLogger(__name__)
 
-_BATCH_SECONDS = 0.5
+_BATCH_SECONDS = 0.8
 _LIVE_STEP_SECONDS: dict[Task, float] = {"titles": 4.0, "threads": 1.0}
 _CATCH_UP_STEP_SECONDS = 15.0
 _HEARTBEAT_SECONDS = 10.0
@@ -42,7 +42,7 @@ def stream(
     brokers: Brokers, subscription: Subscription, outlets: Outlets, settings: Settings, stop: Stop
 ) -> Tally:
     """Run until `stop` or, with `until_caught_up`, the ends seen at the start are reached."""
-    with open_processor(settings, TASKS, backfill=False) as job, ExitStack() as stack:
+    with open_processor(settings, TASKS) as job, ExitStack() as stack:
         monitor = Monitor(job, outlets.unhealthy_after)
         monitor.update("starting")
         if outlets.metrics_port:

@@ -27,11 +27,7 @@ def current_rows(
 
     `since` keeps the rows processed at or after it. Memory holds one number an id.
     """
-    if not (folder / table).is_dir():
-        raise GistlineError(
-            f"{folder} has no {table} table. Name the folder that was given to --out."
-        )
-    files = _snapshot(folder / table)
+    files = snapshot(folder, table)
     rows = _newest(files, ID_COLUMNS[table]) if table in ID_COLUMNS else _rows(files)
     return (row for row in rows if since is None or row["processed_at"] >= since)
 
@@ -56,9 +52,14 @@ def refuse_newer_tables(folder: Path) -> None:
                 pass
 
 
-def _snapshot(table: Path) -> Snapshot:
+def snapshot(folder: Path, table: Table) -> Snapshot:
+    """Each row is in it once, even while a compaction runs."""
+    if not (folder / table).is_dir():
+        raise GistlineError(
+            f"{folder} has no {table} table. Name the folder that was given to --out."
+        )
     files: Snapshot = {}
-    while (listed := table_files(table)) != list(files):
+    while (listed := table_files(folder / table)) != list(files):
         known, files = files, {}
         for path in listed:
             with _reading(path), suppress(FileNotFoundError):

@@ -31,13 +31,14 @@ class Outcome:
     result: Any = None
     error: GistlineError | None = None
     was_asked: bool = True
-    """False if the answer was known."""
+    """False if the answer was known, or an earlier batch had failed."""
 
 
 class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Engine | TritonClient]):
     def __init__(self, task: Task) -> None:
         super().__init__()
         self.task = task
+        self._error: GistlineError | None = None  # Each pipeline works on a copy of the handler.
 
     def batch_elements_kwargs(self) -> dict[str, int]:
         size = BATCH_SIZES[self.task]
@@ -52,6 +53,9 @@ class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Engine | TritonClient])
         model: Engine | TritonClient,
         inference_args: dict[str, Any] | None = None,
     ) -> Iterator[Outcome]:
+        if self._error:  # Or each further batch would wait for its deadline too.
+            yield from (Outcome(index, None, self._error, was_asked=False) for index, _ in batch)
+            return
         requests = [job.request() for _, job in batch]
         payloads = [request.model_dump_json().encode() if request else None for request in requests]
         distinct = list(dict.fromkeys(filter(None, payloads)))
@@ -59,6 +63,7 @@ class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Engine | TritonClient])
             answers = dict(zip(distinct, model.answer(distinct), strict=True)) if distinct else {}
         except GistlineError as error:
             # Raised, it would fail the whole pipeline and lose the batches already answered.
+            self._error = error
             yield from (Outcome(index, error=error) for index, _ in batch)
             return
         for (index, job), payload in zip(batch, payloads, strict=True):

@@ -153,4 +153,4 @@ def test_a_long_thread_takes_turns_with_the_short_ones(desk):
                 desk.store.complete(job, None, now, now)  # The model has not finished reading it.
             else:
                 desk.answer(job, now)
-    assert sizes == [True, 8, True, 8, True]
+    assert sizes == [True, 8, 8, 4, True]

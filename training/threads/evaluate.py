@@ -12,6 +12,7 @@ from model_server.engines import choose_models
 from model_server.manifest import read_manifest
 from model_server.sentences import count_words, first_words
 from model_server.threads.summarizer import Summarized, Summarizer
+from pipelines.sources.locations import InputFile
 from schemas.errors import GistlineError
 from schemas.inference import Method, ThreadRequest
 from training.statistics import compare, rounded_interval
@@ -49,7 +50,7 @@ class _System(NamedTuple):
 
 
 def evaluate_threads(
-    files: list[Path], models: list[Path], trial: Trial, save: Path | None = None
+    files: list[InputFile], models: list[Path], trial: Trial, save: Path | None = None
 ) -> list[Scores]:
     """One row for each model. A thread without a summary is scored as an empty one."""
     for folder in models:

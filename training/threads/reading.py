@@ -1,14 +1,12 @@
 """Read threads from files, for training and for scoring."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 from pipelines.fold import UNTIMED, Fact, Slot, Stamp, Thread, facts_of, fold, thread_of
 from pipelines.parsing import thread_events_of
-from pipelines.sources.files import read_records
-from schemas.errors import BadRecordError
+from pipelines.sources.files import Files, read_records
+from schemas.errors import BadRecordError, OtherEventError
 from schemas.fields import repair
 from schemas.parsing import BadComment, parse_object
 from training.bad_lines import BadLines
@@ -21,7 +19,7 @@ class StoredThread(NamedTuple):
     """Summaries that people wrote."""
 
 
-def read_threads(files: Iterable[Path]) -> list[StoredThread]:
+def read_threads(files: Files) -> list[StoredThread]:
     """Whole threads or events, folded as a backfill folds them. Bad lines are left out."""
     stated: dict[str, list[tuple[Slot, Fact]]] = defaultdict(list)
     references: dict[str, list[str]] = {}
@@ -35,6 +33,8 @@ def read_threads(files: Iterable[Path]) -> list[StoredThread]:
                 if item.thread_id not in stated:
                     references[item.thread_id] = _references(record.value or b"")
                 stated[item.thread_id] += facts_of(item, Stamp(UNTIMED, 0, position))
+        except OtherEventError:
+            continue
         except BadRecordError as error:
             bad.add(record.origin, str(error))
     bad.report()

@@ -13,6 +13,7 @@ from model_server.hub import fetch_base_model
 from model_server.manifest import Manifest
 from model_server.networks.seq2seq import Seq2Seq
 from model_server.threads.tokens import ThreadTokenizer
+from pipelines.sources.locations import InputFile
 from schemas.errors import GistlineError
 from training.network import begin, blank_manifest, finish, train_network
 from training.run import Run
@@ -23,13 +24,13 @@ from training.threads.reading import read_threads
 log = logging.getLogger(__name__)
 
 
-def train_threads(files: list[Path], out: Path, run: Run) -> None:
+def train_threads(files: list[InputFile], out: Path, run: Run) -> None:
     """Train into `out`. The same call resumes after a kill."""
     begin(out, run)
     finish(_train(files, out, run) if run.recipe.schedule else blank_manifest(run), out)
 
 
-def _train(files: list[Path], out: Path, run: Run) -> Manifest:
+def _train(files: list[InputFile], out: Path, run: Run) -> Manifest:
     design = run.recipe.design
     tokenizer = ThreadTokenizer(fetch_base_model(run.recipe.base_model), design)
     log.info("Reading and preparing threads.")
@@ -73,7 +74,7 @@ def _train(files: list[Path], out: Path, run: Run) -> Manifest:
         data_hash=digest.hexdigest(),
     )
     manifest.data = {
-        "files": [file.name for file in files],
+        "files": [Path(file.path).name for file in files],
         "threads": len(threads),
         "usable_threads": len(usable),
         "training_pairs": len(training),

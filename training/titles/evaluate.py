@@ -9,6 +9,7 @@ from typing import Any
 
 from model_server.titles.grounding import invented_facts
 from model_server.titles.problems import title_problems
+from pipelines.sources.locations import InputFile
 from schemas.errors import GistlineError
 from training.folds import fold_of
 from training.statistics import compare, rounded_interval
@@ -20,7 +21,7 @@ Scores = dict[str, Any]
 
 
 def evaluate_titles(
-    files: list[Path], models: list[Path], fields: Sequence[str] = (), save: Path | None = None
+    files: list[InputFile], models: list[Path], fields: Sequence[str] = (), save: Path | None = None
 ) -> list[Scores]:
     """One row for each model, then for each field of stored titles. No title scores 0."""
     for folder in models:

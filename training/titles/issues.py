@@ -1,12 +1,11 @@
 """Read the issues that have a title, for training and for scoring."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pipelines.parsing import issue_of
-from pipelines.sources.files import read_records
-from schemas.errors import BadRecordError
+from pipelines.sources.files import Files, read_records
+from schemas.errors import BadRecordError, OtherEventError
 from schemas.fields import repair
 from schemas.parsing import parse_object
 from training.bad_lines import BadLines
@@ -21,13 +20,15 @@ class TitledIssue(NamedTuple):
     """The text in the other fields that were asked for."""
 
 
-def read_titled_issues(files: Iterable[Path], fields: Sequence[str] = ()) -> list[TitledIssue]:
+def read_titled_issues(files: Files, fields: Sequence[str] = ()) -> list[TitledIssue]:
     """Bad lines are reported and left out."""
     issues = []
     bad = BadLines()
     for record in read_records(files, "issues"):
         try:
             issue = issue_of(record)
+        except OtherEventError:
+            continue
         except BadRecordError as error:
             bad.add(record.origin, str(error))
             continue

@@ -12,6 +12,7 @@ from model_server.manifest import FILE_NAME, Manifest, read_manifest
 from model_server.titles.salience import SALIENCE_FILE
 from model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
 from model_server.titles.words import WordTokenizer
+from pipelines.sources.locations import InputFile
 from training.folds import fold_folder, fold_of
 from training.network import begin, blank_manifest, finish, train_network
 from training.run import Run
@@ -23,12 +24,12 @@ from training.titles.ranker import train_ranker
 log = logging.getLogger(__name__)
 
 
-def train_titles(files: list[Path], out: Path, run: Run, folds: int | None = None) -> None:
+def train_titles(files: list[InputFile], out: Path, run: Run, folds: int | None = None) -> None:
     """Train into `out`, or a model for each fold below it. The same call resumes after a kill."""
     begin(out, run)
     log.info("Reading and preparing issues.")
     issues = read_titled_issues(files) if run.recipe.schedule else []
-    data: dict[str, Any] = {"files": [file.name for file in files]}
+    data: dict[str, Any] = {"files": [Path(file.path).name for file in files]}
     if not folds:
         _train_one(issues, out, run, data)
         return

@@ -1,0 +1,108 @@
+"""Read delimited text. A damaged row costs only itself."""
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pipelines.sources.containers.headers import Vocabulary, header_of, is_total, named, names_of
+from pipelines.sources.containers.item import Item, UnreadableError
+from pipelines.sources.containers.text import Window
+from schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
+
+_DELIMITERS = ",;\t|"
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+_NOT_UTF8 = "invalid UTF-8: and not UTF-16 or Windows-1252 either. Save the file as UTF-8"
+
+
+class _Lines:
+    """Lines for the CSV reader, which can be given back when a quote turns out never to close."""
+
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        self._returned: deque[str] = deque()
+        self.taken: list[str] = []
+        self._size = 0
+        self.number = 1
+        """Of the first line that is taken."""
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        if self._size > MAX_RECORD_BYTES:
+            raise csv.Error(f"the row is over the limit of {MAX_RECORD_BYTES:,} bytes")
+        line = self._returned.popleft() if self._returned else self._window.next_line()
+        if not line:
+            raise StopIteration
+        self.taken.append(line)
+        self._size += len(line)
+        return line
+
+    def settle(self, count: int | None = None) -> str:
+        """Keep so many of the lines taken, or all. The others will come again."""
+        kept = self.taken[:count]
+        self._returned.extendleft(reversed(self.taken[len(kept) :]))
+        self.taken, self._size, self.number = [], 0, self.number + len(kept)
+        return "".join(kept)
+
+
+def csv_items(window: Window, vocabulary: Vocabulary) -> Iterator[Item]:
+    csv.field_size_limit(MAX_RECORD_BYTES)
+    headers = {d: header_of(_first_rows(window.text, d), vocabulary) for d in _DELIMITERS}
+    delimiter = max(headers, key=lambda d: headers[d][0])
+    merit, index = headers[delimiter]
+    if merit < (0, 2) or (not merit[0] and "\0" in window.text):
+        raise UnreadableError("unknown format: it is not JSON, XML, CSV, xlsx or Parquet")
+    lines = _Lines(window)
+    above = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    header = [next(above) for _ in range(index + 1)][-1]
+    lines.settle()
+    yield from _rows(lines, delimiter, header, vocabulary.checked(names_of(header)))
+
+
+def _first_rows(head: str, delimiter: str) -> Iterator[list[str]]:
+    with suppress(csv.Error):
+        yield from csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True)
+
+
+def _rows(lines: _Lines, delimiter: str, header: list[str], names: list[str]) -> Iterator[Item]:
+    """The lines from a damaged row to the next sound one are one item."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    damaged: Item | None = None
+    try:
+        while True:
+            place = f":{lines.number}"
+            try:
+                if (cells := next(reader, None)) is None:
+                    break
+                # Some programs leave out a row's last cells when they are empty.
+                may_be_short = not damaged and lines.taken[-1].endswith("\n")
+                problem = _misfit(cells, len(header), len(names), may_be_short=may_be_short)
+            except csv.Error as error:
+                problem = str(error).replace("unexpected end of data", "a quote is never closed")
+            if problem:
+                damaged = damaged or Item(place, None, "", "row", f"invalid CSV: {problem}")
+                text = f"{damaged.text}{lines.settle(1)}"[:MAX_PAYLOAD_BYTES]
+                damaged = damaged._replace(text=text)
+                continue
+            text = lines.settle()
+            if cells and cells != header and any(map(str.strip, cells)) and not is_total(cells):
+                yield from [damaged] if damaged else []
+                damaged = None
+                damage = _NOT_UTF8 if not text.isascii() and _ESCAPED_BYTE.search(text) else None
+                yield Item(place, named(names, cells), text.removesuffix("\n"), "row", damage)
+    except UnreadableError:
+        yield from [damaged] if damaged else []
+        raise
+    yield from [damaged] if damaged else []
+
+
+def _misfit(cells: list[str], width: int, filled: int, *, may_be_short: bool) -> str | None:
+    """`filled` is the header's width without its last empty cells."""
+    fewest = min(filled, max(2, (filled + 1) // 2)) if may_be_short else filled
+    if any(map(str.strip, cells[width:])) or (len(cells) < fewest and any(map(str.strip, cells))):
+        return f"the header has {width} cells, and this row {len(cells)}"
+    return None

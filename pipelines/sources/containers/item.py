@@ -1,0 +1,21 @@
+"""What every container yields."""
+
+from typing import Any, Literal, NamedTuple
+
+from schemas.errors import GistlineError
+
+
+class Item(NamedTuple):
+    place: str
+    """What follows the file's name in an origin, such as `:12`."""
+    value: Any = None
+    """A dictionary, or an XML element. None if it did not parse."""
+    text: str | None = None
+    """As it stands in the file, with each byte that is not UTF-8 as a surrogate escape."""
+    form: Literal["line", "json", "row", "xml"] = "json"
+    """A `line` is a JSON value with a line to itself, as in JSON Lines."""
+    damage: str | None = None
+
+
+class UnreadableError(GistlineError):
+    """Nothing more can be read from this file. The message says why."""

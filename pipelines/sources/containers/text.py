@@ -1,0 +1,108 @@
+"""Read a file as text, through a window that moves along it."""
+
+import codecs
+import io
+import re
+
+from pipelines.sources.containers.item import UnreadableError
+from pipelines.sources.containers.unpacking import Member
+from schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
+
+_CHUNK_BYTES = 64 * 1024
+_OVERLAP = 2_048  # The longest match that `Window.skip_to` must find across two chunks.
+_HIGH_BYTES = re.compile(rb"[\x80-\xff]+")
+_WESTERN = re.compile(rb"[^\x00-\x7f\x81\x8d\x8f\x90\x9d\xfe\xff]{1,3}")
+
+
+def _is_western(run: bytes) -> bool:
+    """Other scripts' legacy encodings, and binary data, come in longer runs."""
+    return bool(_WESTERN.fullmatch(run)) and "\ufffd" in run.decode(errors="replace")
+
+
+def _western_or_escaped(error: UnicodeError) -> tuple[str | bytes, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    run = _HIGH_BYTES.match(error.object, error.start)
+    assert run is not None
+    is_western = _is_western(run[0]) and not re.match(rb"\xed[\xa0-\xbf]", run[0])
+    return run[0].decode("cp1252" if is_western else "ascii", "surrogateescape"), run.end()
+
+
+codecs.register_error("gistline-western", _western_or_escaped)
+
+
+def encoding_of(head: bytes) -> tuple[str, str]:
+    """The codec and its error handler. Bytes that fit none are kept, and cost only their record."""
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" in head[:200]:
+        return "utf-32" if head.startswith(codecs.BOM_UTF32_LE) else "utf-16", "replace"
+    if re.match(rb"(?:[^\0]\0){2}|(?:\0[^\0]){2}", head):
+        return "utf-16-le" if head[0] else "utf-16-be", "replace"
+    runs = _HIGH_BYTES.findall(head)
+    if 2 * sum(map(_is_western, runs)) > len(runs) and not re.search(
+        rb"\xed[\xa0-\xbf][\x80-\xbf]", head
+    ):
+        return "cp1252", "surrogateescape"
+    return "utf-8-sig", "surrogateescape" if runs else "gistline-western"
+
+
+class Window:
+    """`text[at:]` is what has been read from the file and not yet taken. Lines end in LF."""
+
+    def __init__(self, member: Member) -> None:
+        encoding, errors = encoding_of(member.head)
+        decoder = codecs.getincrementaldecoder(encoding)(errors)
+        self._decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
+        self._member = member
+        self._error: UnreadableError | None = None
+        self._has_ended = False
+        self.text, self.at, self.line = "", 0, 1
+        while len(self.text) < len(member.head) // 2 and self.grow():
+            pass
+
+    def grow(self) -> bool:
+        """Read as much again as is waiting. False at the file's end or at a record's limit."""
+        waiting, chunks, size = len(self.text) - self.at, [], 0
+        wanted = min(max(waiting, _CHUNK_BYTES), MAX_RECORD_BYTES + 1 - waiting)
+        while size < wanted and not self._has_ended:
+            try:
+                data = self._member.read(_CHUNK_BYTES) or b""
+            except UnreadableError as error:
+                self._error, data = error, b""
+            self._has_ended = not data
+            chunks.append(self._decoder.decode(data, final=self._has_ended))
+            size += len(chunks[-1])
+        if size:
+            self.text, self.at = "".join([self.text[self.at :], *chunks]), 0
+        return size > 0
+
+    def is_full(self) -> bool:
+        return len(self.text) - self.at > MAX_RECORD_BYTES
+
+    def raise_damage(self) -> None:
+        """Call this at the end of the text, which may have been cut short."""
+        if self._error:
+            raise self._error
+
+    def take(self, end: int) -> str:
+        taken, self.at = self.text[self.at : end], end
+        self.line += taken.count("\n")
+        return taken
+
+    def skip_to(self, pattern: re.Pattern[str]) -> tuple[str, re.Match[str] | None]:
+        """Move to the next match or to the end. Returns the start of what was passed."""
+        passed = ""
+        while not (match := pattern.search(self.text, self.at)):
+            passed += self.take(max(self.at, len(self.text) - _OVERLAP))[:MAX_PAYLOAD_BYTES]
+            passed = passed[:MAX_PAYLOAD_BYTES]
+            if not self.grow():
+                break
+        passed += self.take(match.start() if match else len(self.text))
+        return passed[:MAX_PAYLOAD_BYTES], match
+
+    def next_line(self) -> str:
+        """With its LF. Empty at the end. A line over the limit comes in pieces."""
+        while (end := self.text.find("\n", self.at)) < 0:
+            if not self.grow():
+                if not self.is_full():
+                    self.raise_damage()
+                return self.take(len(self.text))
+        return self.take(end + 1)

@@ -1,0 +1,1 @@
+"""From a platform's records to our events. `registry` lists the adapters."""

@@ -1,0 +1,36 @@
+"""Disqus's XML export, which holds no likes. Its API's posts are rows like any other."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from pipelines.sources.formats.adapter import Fields
+from schemas.errors import OtherEventError
+
+
+def read_thread(thread: Element) -> Iterator[Fields]:
+    yield {
+        "type": "delete" if thread.findtext("isDeleted") == "true" else "article",
+        "thread_id": _id(thread),
+        "title": thread.findtext("title"),
+        "description": thread.findtext("message") or None,
+        "at": thread.findtext("createdAt"),
+    }
+
+
+def read_post(post: Element) -> Iterator[Fields]:
+    is_deleted = post.findtext("isDeleted") == "true"
+    if post.findtext("isSpam") == "true" and not is_deleted:
+        raise OtherEventError("spam")
+    yield {
+        "type": "delete" if is_deleted else "comment",
+        "thread_id": _id(post.find("thread")),
+        "comment_id": _id(post),
+        "text": post.findtext("message"),
+        "parent_id": _id(post.find("parent")),
+        "at": post.findtext("createdAt"),
+    }
+
+
+def _id(element: Element | None) -> str | None:
+    attributes = {} if element is None else element.attrib
+    return next((value for name, value in attributes.items() if name.endswith("}id")), None)

@@ -1,0 +1,114 @@
+"""Make events of drafts: read their values, and give them the ids that they lack."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from cachetools import LRUCache
+
+from pipelines.settings import Hints
+from pipelines.sources.formats import spelling
+from pipelines.sources.formats.adapter import Fields
+from schemas.errors import BadRecordError
+
+log = logging.getLogger(__name__)
+
+_TEXTS = ("body", "title", "url", "text", "description")
+_IDS = ("id", "number", "project", "thread_id", "comment_id", "parent_id", "event_id")
+_COUNTS = ("likes", "count", "delta")
+_TIMES = ("created_at", "updated_at", "at")
+
+
+class Finisher:
+    """For one file. `told` holds the notes that this run has already given."""
+
+    def __init__(self, name: str, hints: Hints, told: set[str]) -> None:
+        self.calendar = spelling.Calendar(hints.dates and hints.dates == "day-first")
+        self._name = name
+        self._project = hints.project
+        self._told = told
+        self._article: Fields = {}
+        self._copies: LRUCache[str, int] = LRUCache(100_000)
+        self._readers: dict[str, Callable[[Any], Any]] = {
+            **dict.fromkeys(_TEXTS, _text),
+            **dict.fromkeys(_IDS, spelling.identifier),
+            **dict.fromkeys(_COUNTS, spelling.count),
+            **dict.fromkeys(_TIMES, self.calendar.time),
+            "deleted": spelling.is_yes,
+            "quotable": lambda value: None if value is None else spelling.is_yes(value),
+            "type": str,
+        }
+
+    def issue(self, draft: Fields) -> Fields:
+        event = self._read(draft)
+        event["project"] = project = self._project or event.get("project")
+        if "id" not in event and "number" not in event:
+            self.note("has no id column, so an issue that is edited will count as a new one")
+            event["id"] = event.get("url") or _digest(
+                project, event.get("title"), event.get("body")
+            )
+            return event
+        is_unique, number = "id" in event, event.pop("number", None)
+        key = event["id"] if is_unique else number
+        if str(key).isdecimal() and (self._project or (project and not is_unique)):
+            key = f"{project}#{key}"
+        elif str(key).isdecimal() and not is_unique:
+            self.note(
+                "names no project, so its issues go by their numbers alone. If the folder is to "
+                "hold several projects, give each file with --project NAME"
+            )
+        return event | {"id": key}
+
+    def thread_events(self, draft: Fields) -> Iterator[Fields]:
+        """A row may state its article too."""
+        event = self._read(draft)
+        if "thread_id" not in event:
+            self.note("has no thread column, so it is one thread. --map thread_id=COLUMN names one")
+            event["thread_id"] = PurePosixPath(self._name.replace("!", "/")).name.split(".")[0]
+        if event["type"] != "article" and "comment_id" not in event and "text" in event:
+            key = _digest(*(event.get(n) for n in ("thread_id", "text", "at")), draft.get("author"))
+            self._copies[key] = copies = self._copies.get(key, 0) + 1
+            event["comment_id"] = key if copies == 1 else f"{key}-{copies}"
+        if event["type"] == "delete" and "text" in event and event["comment_id"] is None:
+            raise BadRecordError("comment_id: missing")  # It would delete the whole thread.
+        if event["type"] == "comment":
+            if "likes" not in event:
+                self.note("has no likes, so all its comments weigh the same")
+            event["text"] = event.get("text") or ""
+            article = {"type": "article", "thread_id": event["thread_id"]}
+            article |= {name: event.pop(name, None) for name in ("title", "description")}
+            if article["title"] and article != self._article:
+                self._article = article
+                yield article
+        yield event
+
+    def note(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            log.warning("%s %s.", self._name, text)
+
+    def _read(self, draft: Fields) -> Fields:
+        event = {}
+        for name, value in draft.items():
+            try:
+                if name in self._readers:
+                    event[name] = self._readers[name](value)
+            except ValueError as error:
+                raise BadRecordError(f"{name}: {error}") from None
+        return event
+
+
+def _text(value: Any) -> Any:
+    """The same text gives the same input hash, whichever program saved it."""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, float) and value != value:
+        return None
+    return value if isinstance(value, str | dict | list | None) else str(value)
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()[:16]

@@ -1,0 +1,38 @@
+"""Which columns of a table are of use, with those that `--map` names."""
+
+from collections.abc import Callable, Sequence
+
+from pipelines.sources.containers.item import UnreadableError
+from pipelines.sources.formats import comment_rows, issue_rows
+from pipelines.sources.formats.columns import lacking, plain
+from pipelines.sources.record import Kind
+from schemas.mapping import LEFT_OUT, FieldMapping
+
+NEEDED: dict[Kind, str] = {"issues": "body", "threads": "text"}
+
+
+class Columns:
+    def __init__(self, kind: Kind, mapping: FieldMapping, note: Callable[[str], None]) -> None:
+        self._kind = kind
+        self._note = note
+        self._synonyms = issue_rows.COLUMNS if kind == "issues" else comment_rows.COLUMNS
+        events = ["issue"] if kind == "issues" else ["article", "comment"]
+        self._mapped = {f: paths for e in events for f, paths in mapping.paths(e).items()}
+        self._paths = {plain(path): path for paths in self._mapped.values() for path in paths}
+
+    def known(self, names: Sequence[str]) -> int:
+        short = tuple(name for name in names if 0 < len(name) < 200)
+        return len(self._synonyms.columns(short)) + len(self._paths.keys() & map(plain, short))
+
+    def checked(self, names: Sequence[str]) -> list[str]:
+        names = [self._paths.get(plain(name), name) if plain(name) else name for name in names]
+        fields = dict(self._synonyms.columns(tuple(names)))
+        for field, paths in self._mapped.items():
+            if not set(paths).isdisjoint(names):
+                fields[field] = paths[0]
+            elif LEFT_OUT not in paths:
+                self._note(f"has no column '{paths[0]}', which --map names for {field}")
+        is_articles = self._kind == "threads" and comment_rows.is_article(fields)
+        if NEEDED[self._kind] not in fields and not is_articles:
+            raise UnreadableError(lacking(NEEDED[self._kind], names))
+        return names
