@@ -40,7 +40,7 @@ def guess_language(text: str) -> str:
     text = text[:_SAMPLE_CHARS].lower()
     words = _LATIN_WORD.findall(text)
     letters = Counter({"latin": sum(map(len, words))})
-    for language, script in _SCRIPTS.items():
+    for language, script in () if text.isascii() else _SCRIPTS.items():
         letters[language] = len(script.findall(text)) * (4 if language in DENSE_SCRIPTS else 1)
     if letters["ja"] > letters["zh"] / 10:
         letters["ja"] += letters.pop("zh")

@@ -5,6 +5,8 @@ import re
 _TOKEN = re.compile(r"[A-Za-z0-9_]+(?:(?:\.|::)[A-Za-z0-9_]+)*")
 _FACT = re.compile(r"[\d_.:]|[a-z][A-Z]|[A-Z]{2}")
 _IDENTIFIER = re.compile(r"[_.:]|[a-z][A-Z]")
+_AFTER_NO_NUMBER, _BEFORE_NO_NUMBER = re.compile(r"(?<!\d)(?<!\d\.)"), re.compile(r"(?!\.?\d)")
+_AFTER_NO_WORD, _BEFORE_NO_WORD = re.compile(r"(?<![A-Za-z0-9])"), re.compile(r"(?![A-Za-z0-9])")
 
 
 def invented_facts(title: str, body: str) -> list[str]:
@@ -38,7 +40,12 @@ def _is_invented(token: str, body: str) -> bool:
 
 
 def _find(token: str, body: str) -> str | None:
-    before = r"(?<!\d)(?<!\d\.)" if token[0].isdigit() else r"(?<![A-Za-z0-9])"
-    after = r"(?!\.?\d)" if token[-1].isdigit() else r"(?![A-Za-z0-9])"
-    found = re.search(before + re.escape(token) + after, body, re.I)
-    return found[0] if found else None
+    """Compiling a pattern for each token would take longer than the search."""
+    before = _AFTER_NO_NUMBER if token[0].isdigit() else _AFTER_NO_WORD
+    after = _BEFORE_NO_NUMBER if token[-1].isdigit() else _BEFORE_NO_WORD
+    # A few other letters change their length in lower case, and would shift the places.
+    lowered, wanted, at = body.encode("ascii", "replace").lower(), token.lower().encode(), -1
+    while (at := lowered.find(wanted, at + 1)) >= 0:
+        if before.match(body, at) and after.match(body, at + len(token)):
+            return body[at : at + len(token)]
+    return None

@@ -38,6 +38,11 @@ _TROUBLE = re.compile(
     r"|no such|warning:)",
     re.I,
 )
+# A quick test that most lines fail. Each pattern above needs one of these.
+_ANY_SIGN = re.compile(
+    r"error|exception|panic|segmentation|sig[sabi]|fa[it][la]|undefined|severe|can(?:no|')t"
+    r"|could not|unable|not found|denied|refused|timed out|no such|warning"
+)
 _AFTERMATH = re.compile(
     r"aborting due to|^(?:raise|throw|throws|except|catch|import|public|private)\b|\bcatch ?\("
     r"|make(?:\[\d+\])?: \*\*\*|Traceback \(most|^(?://|# )|[{;]$"
@@ -68,6 +73,8 @@ def telling_lines(lines: Sequence[str], limit: int = 2) -> list[int]:
 
 def severity(line: str) -> int:
     """How well a line of output names a failure, from 0 (not at all) to 4."""
+    if not _ANY_SIGN.search(line.lower()):
+        return 0
     if _FRAME.match(line) or _AFTERMATH.search(line) or not re.search(r"\w{3}", shorten(line)):
         return 0
     exception = _EXCEPTION.search(line)

@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -13,7 +13,10 @@ _MAX_LINE_CHARS = 2_000
 
 # Emphasis, escapes and HTML stay off: they would eat __init__, C:\_dir and List<String>.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
-_MARKDOWN.disable(["emphasis", "escape", "code"])
+_MARKDOWN.disable(["emphasis", "escape", "code", "inline"])  # `_inline_text` parses what needs it.
+_INLINE = MarkdownIt("commonmark", {"html": False}).disable(["emphasis", "escape"])
+_INLINE_SYNTAX = re.compile(r"[`\[<&]")
+_MARKUP_SIGN = re.compile(r"[\[!<*~_`]")
 
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _HTML_PRE = re.compile(r"</?pre\b[^<>]*>", re.I)
@@ -61,7 +64,17 @@ def parse(body: str) -> list[Line]:
     if "```" not in body and _JIRA_SIGNS.search(body):
         body = _jira_to_markdown(body)
     body = "\n".join(line[:_MAX_LINE_CHARS] for line in body.split("\n"))
-    return [line for line in _lines(_MARKDOWN.parse(body)) if line.text]
+    links: dict[str, Any] = {}
+    return [line for line in _lines(_MARKDOWN.parse(body, links), links) if line.text]
+
+
+def opening(body: str, end: int) -> str:
+    """The body up to `end`, with what it takes from the rest to parse the same."""
+    start = body[:end]
+    if "]: " in body or ("```" in body and "```" not in start and _JIRA_SIGNS.search(start)):
+        return body
+    is_jira = "```" not in body and "{" in body and _JIRA_SIGNS.search(body)
+    return f"{start}\n\n{{quote}}" if is_jira else start
 
 
 def _jira_to_markdown(body: str) -> str:
@@ -72,7 +85,7 @@ def _jira_to_markdown(body: str) -> str:
     return "\n```\n".join(parts)
 
 
-def _lines(tokens: list[Token]) -> Iterator[Line]:
+def _lines(tokens: list[Token], links: dict[str, Any]) -> Iterator[Line]:
     opener = ""
     for token in tokens:
         if token.type == "fence":
@@ -82,7 +95,7 @@ def _lines(tokens: list[Token]) -> Iterator[Line]:
             yield from (Line("code", text, index == 0) for index, text in enumerate(lines))
         elif token.type == "inline" and opener not in ("th_open", "td_open"):
             sources = token.content.split("\n")
-            lines_of_text = _inline_text(token).split("\n")
+            lines_of_text = _inline_text(token.content, links).split("\n")
             bold = {_plain(line) for line in sources if _BOLD_LINE.fullmatch(line.strip())}
             for index, text in enumerate(map(_tidy, lines_of_text)):
                 heading = opener == "heading_open" or text in bold
@@ -90,11 +103,14 @@ def _lines(tokens: list[Token]) -> Iterator[Line]:
         opener = token.type
 
 
-def _inline_text(token: Token) -> str:
+def _inline_text(source: str, links: dict[str, Any]) -> str:
+    if not _INLINE_SYNTAX.search(source):
+        lines = (line.rstrip(" ").lstrip(" \t") for line in source.split("\n"))
+        return _without_inline_markup("\n".join(lines))
     # Code spans wait behind a marker, so that emphasis around them goes and theirs stays.
     spans: list[str] = []
     parts = []
-    for child in token.children or []:
+    for child in _INLINE.parseInline(source, links)[0].children or []:
         if child.type == "code_inline":
             spans.append(child.content)
             parts.append(f"\x00{len(spans) - 1}\x00")
@@ -107,6 +123,8 @@ def _inline_text(token: Token) -> str:
 
 
 def _without_inline_markup(text: str) -> str:
+    if not _MARKUP_SIGN.search(text):
+        return text
     text = _JIRA_IMAGE.sub("", _JIRA_LINK.sub(r"\1", text))
     text = _HTML_TAG.sub("", _HTML_BREAK.sub("\n", text))
     return _UNDERSCORED_PHRASE.sub(r"\2", _STRONG.sub(r"\2", text)).replace("```", "")
@@ -117,4 +135,4 @@ def _plain(source: str) -> str:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(_URL.sub("", text).split())
+    return " ".join((_URL.sub("", text) if "://" in text else text).split())

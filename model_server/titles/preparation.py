@@ -16,6 +16,8 @@ _SHORTEST_CUT = 60
 _LONG_SENTENCE_WORDS = 12
 _TEMPLATE_HEADINGS = 2
 _LABEL_WORDS = 4
+_OPENINGS = (40, 600)  # Characters.
+_PARAGRAPH_END = re.compile(r"\n\r?\n")
 _LABELS = {Section.ACTUAL: "Actual:", Section.EXPECTED: "Expected:", Section.STEPS: "Steps:"}
 _INLINE_HEADING = re.compile(r"([^:：?]{2,60})[:：?] *(.+)")
 _PREAMBLE = re.compile(r"(?:import|from|package|using|use|#include|#!|//|/?\*|<\?)\W")
@@ -40,6 +42,8 @@ class PreparedBody:
     """The reporter's own lines, those that describe the problem first."""
     error: str | None
     """The line of output that best names the failure."""
+    has_report: bool = False
+    """Whether the first of `prose` is a line, and no heading, that describes the problem."""
 
 
 class _Piece(NamedTuple):
@@ -54,7 +58,7 @@ def prepare_body(body: str, max_chars: int = Tokenization().source_chars) -> Pre
     prose: list[_Piece] = []
     output: list[_Piece] = []
     code: list[_Piece] = []
-    excerpted = 0
+    headings, excerpted = set(), 0
     for position, (section, line) in enumerate(_in_sections(markup.parse(body))):
         if line.kind == "code" or logs.is_log(line.text):
             output.append(_Piece(position, _CODE, section, line.text))
@@ -68,6 +72,8 @@ def prepare_body(body: str, max_chars: int = Tokenization().source_chars) -> Pre
                 excerpted += 1
         elif text := _reporters_words(section, line.text):
             prose.append(_Piece(position, _PROSE_RANKS[section], section, text))
+            if line.kind == "heading":
+                headings.add(position)
 
     errors = [
         output[index]._replace(rank=rank, text=logs.shorten(output[index].text))
@@ -77,11 +83,23 @@ def prepare_body(body: str, max_chars: int = Tokenization().source_chars) -> Pre
             strict=False,
         )
     ]
+    prose.sort(key=lambda piece: piece.rank)
     return PreparedBody(
         text=_render(_within_budget(errors + prose + code, max_chars)),
-        prose=tuple(piece.text for piece in sorted(prose, key=lambda piece: piece.rank)),
+        prose=tuple(piece.text for piece in prose),
         error=errors[0].text if errors else None,
+        has_report=bool(prose) and prose[0].rank == _REPORT and prose[0].position not in headings,
     )
+
+
+def prepare_opening(body: str, max_chars: int) -> PreparedBody:
+    """Only as much of the body as it takes to find the reporter's first line."""
+    for length in _OPENINGS:
+        if (end := _PARAGRAPH_END.search(body, length)) and 1.5 * end.start() < len(body):
+            opening = prepare_body(markup.opening(body, end.start()), max_chars)
+            if opening.has_report and count_words(opening.prose[0]) > 1:
+                return opening
+    return prepare_body(body, max_chars)
 
 
 def _in_sections(lines: list[markup.Line]) -> Iterator[tuple[Section, markup.Line]]:

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import lru_cache
 
 
 class Section(Enum):
@@ -105,6 +106,7 @@ _SETTING = _any_of(
 _MAX_SETTING_VALUE_WORDS = 8
 
 
+@lru_cache(4_096)  # A project's issues share their template.
 def section_of(heading: str) -> Section | None:
     """The section that a template's heading opens, or None if the words are the reporter's."""
     if len(heading) > 130:
@@ -115,7 +117,7 @@ def section_of(heading: str) -> Section | None:
 
 def is_boilerplate(line: str) -> bool:
     """Whether a line is a template's prompt, a checkbox or a courtesy."""
-    return bool(_PROMPT.match(line)) or not any(character.isalpha() for character in line)
+    return bool(_PROMPT.match(line)) or not any(map(str.isalpha, line))
 
 
 def is_setting(line: str) -> bool:

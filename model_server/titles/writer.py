@@ -14,7 +14,7 @@ from model_server.titles.extractive import (
     shorten_to_title,
 )
 from model_server.titles.grounding import without_invented_facts
-from model_server.titles.preparation import PreparedBody, prepare_body
+from model_server.titles.preparation import PreparedBody, prepare_body, prepare_opening
 from model_server.titles.ranking import by_agreement, by_expected_overlap
 from model_server.titles.salience import SALIENCE_FILE, Salience
 from schemas.errors import UsageError
@@ -38,7 +38,8 @@ class TitleWriter:
 
     def write(self, requests: list[TitleRequest]) -> list[TitleReply]:
         max_chars = self._design.tokenization.source_chars
-        bodies = [prepare_body(request.body, max_chars) for request in requests]
+        prepare = prepare_body if self._propose else prepare_opening
+        bodies = [prepare(request.body, max_chars) for request in requests]
         replies = [self._without_network(r.body, b) for r, b in zip(requests, bodies, strict=True)]
         texts = [body.text for body, reply in zip(bodies, replies, strict=True) if not reply]
         proposals = iter(self._propose(texts) if self._propose else [])

@@ -63,7 +63,7 @@ class IssueStore:
         if issue.deleted:
             ErasureStore(self._db).add(Subject("issues", issue.id), revision, now)
             return deletion_row(version, revision)
-        stored = json.dumps([_fields(issue), version.time, version.origin], ensure_ascii=False)
+        stored = json.dumps([_fields(issue), version.time, version.origin])
         query = "INSERT INTO issue_queue VALUES (NULL, ?, ?, ?, ?)"
         self._db.execute(query, (issue.id, revision, stored, now))
         return None

@@ -9,7 +9,9 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.ml.inference.base import ModelHandler, RunInference
 
-from model_server.engines import Engine, load_engine
+from model_server.engines import Engine
+from model_server.manifest import read_manifest
+from model_server.replicas import Replicas, load_for_batches
 from model_server.serving.client import TritonClient
 from model_server.serving.tls import Tls
 from pipelines.summarizing import SummaryJob
@@ -34,14 +36,15 @@ class Outcome:
     """False if the answer was known, or an earlier batch had failed."""
 
 
-class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Engine | TritonClient]):
+class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Engine | Replicas | TritonClient]):
     def __init__(self, task: Task) -> None:
         super().__init__()
         self.task = task
+        self._batch_size = BATCH_SIZES[task]
         self._error: GistlineError | None = None  # Each pipeline works on a copy of the handler.
 
     def batch_elements_kwargs(self) -> dict[str, int]:
-        size = BATCH_SIZES[self.task]
+        size = self._batch_size
         return {"min_batch_size": size, "max_batch_size": size}
 
     def get_num_bytes(self, batch: Sequence[tuple[int, Job]]) -> int:
@@ -50,7 +53,7 @@ class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Engine | TritonClient])
     def run_inference(
         self,
         batch: Sequence[tuple[int, Job]],
-        model: Engine | TritonClient,
+        model: Engine | Replicas | TritonClient,
         inference_args: dict[str, Any] | None = None,
     ) -> Iterator[Outcome]:
         if self._error:  # Or each further batch would wait for its deadline too.
@@ -87,9 +90,11 @@ class InProcessHandler(_JobHandler):
     def __init__(self, task: Task, folder: Path) -> None:
         super().__init__(task)
         self._folder = folder
+        if task == "titles" and read_manifest(folder).design.method == "lead":
+            self._batch_size *= 8  # Its replicas then wait less for each other.
 
-    def load_model(self) -> Engine:
-        return load_engine(self._folder)
+    def load_model(self) -> Engine | Replicas:
+        return load_for_batches(self._folder)
 
 
 Handler = TritonHandler | InProcessHandler
