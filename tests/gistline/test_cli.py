@@ -19,6 +19,7 @@ def test_the_demo_shows_titles_and_how_likes_change_a_summary(out):
     assert "bus" in evening
     exported = run("export", "summaries", out).stdout.splitlines()
     assert [json.loads(line)["total_likes"] for line in exported] == [605, 358]
+    assert "notekit#107" in (out / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

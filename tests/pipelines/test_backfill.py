@@ -15,16 +15,6 @@ from tests.support import BODY, BUSES, OTHER_BODY, SHOPS, all_rows, comment, cur
 
 
 @pytest.fixture
-def asked(monkeypatch):
-    """The requests that reach a model."""
-    requests, answer = [], Engine.answer
-    monkeypatch.setattr(
-        Engine, "answer", lambda e, batch: requests.extend(batch) or answer(e, batch)
-    )
-    return requests
-
-
-@pytest.fixture
 def fill(tmp_path, out):
     def fill(kind, *records):
         return driver.backfill(kind, [write_lines(tmp_path / "in.jsonl", *records)], Settings(out))

@@ -14,7 +14,19 @@ from pipelines.sources.containers.text import Window
 from schemas.limits import MAX_NESTING, MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
 
 LISTS = (
-    *("issues", "bugs", "tickets", "comments", "items", "children", "nodes", "edges", "node"),
+    *(
+        "issues",
+        "bugs",
+        "tickets",
+        "threads",
+        "posts",
+        "comments",
+        "items",
+        "children",
+        "nodes",
+        "edges",
+        "node",
+    ),
     *("data", "values", "value", "results", "records", "rows", "response", "payload", "page"),
 )
 """The keys under which a document lists its records."""

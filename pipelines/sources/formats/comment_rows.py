@@ -44,10 +44,11 @@ def read_row(fields: Fields) -> Iterator[Fields | Part]:
     if isinstance(comments, list) or is_article(draft):
         has_id = "comment_id" in draft and COLUMNS.columns(tuple(fields)).get("thread_id") == "url"
         key = draft["comment_id"] if has_id else draft.get("thread_id", draft.get("comment_id"))
+        thread = {} if key is None else {"thread_id": key}
         if draft.get("title"):
             about = {name: draft.get(name) for name in ("title", "description")}
-            yield {"type": "article", "thread_id": key, **about}
-        yield from (Part(comment, {"thread_id": key}) for comment in listed(comments))
+            yield {"type": "article", **thread, **about}
+        yield from (Part(comment, thread) for comment in listed(comments))
         return
     for name in ("thread_id", "comment_id", "parent_id"):
         if isinstance(draft.get(name), str):

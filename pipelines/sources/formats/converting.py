@@ -2,25 +2,24 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from pipelines.sources.containers.item import Item
 from pipelines.sources.containers.json_items import LISTS
-from pipelines.sources.formats import bugzilla, comment_rows, github, issue_rows
-from pipelines.sources.formats.adapter import Fields, Part, at
+from pipelines.sources.formats import bugzilla, comment_rows, issue_rows
+from pipelines.sources.formats.adapter import Fields, Part
 from pipelines.sources.formats.columns import lacking
 from pipelines.sources.formats.finishing import Finisher
+from pipelines.sources.formats.own_events import THREAD_TYPES, is_event, is_faulty_event, respelled
 from pipelines.sources.formats.registry import ADAPTERS, XML_ADAPTERS
 from pipelines.sources.formats.vocabulary import NEEDED
 from pipelines.sources.record import Kind, Record
 from schemas.errors import BadRecordError, OtherEventError
-from schemas.fields import parse_time
 from schemas.mapping import FieldMapping
 
-_WRAPPERS = (*LISTS, "issue", "repository", "search", "threads", "posts")
-_THREAD_EVENTS = ("article", "comment", "likes", "like", "delete")
+_WRAPPERS = (*LISTS, "issue", "repository", "search")
+_PLAINLY_LISTS = ("issues", "bugs", "tickets", "threads")
 
 
 class Converter:
@@ -58,73 +57,40 @@ class Converter:
             places = [f"{origin}[{n}]" for n in range(len(parts))] if parts[1:] else [origin]
             waiting += reversed([(at, p, inner) for at, p in zip(places, parts, strict=False)])
 
-    def _read(self, origin: str, part: Part, item: Item) -> Iterator[bytes | Part]:
-        value = part.value
+    def _read(self, origin: str, part: Part, item: Item) -> Iterable[bytes | Part]:
+        value, kind = part.value, self._kind
         if isinstance(value, list):
-            yield from (Part(element, part.inherited) for element in value)
-        elif isinstance(value, Element):
+            return [Part(element, part.inherited) for element in value]
+        if isinstance(value, Element):
             drafts = XML_ADAPTERS[value.tag](value)
-            yield from self._finished(origin, drafts, part, [child.tag for child in value])
-        elif not isinstance(value, dict):
+            return self._finished(origin, drafts, part, [child.tag for child in value])
+        if not isinstance(value, dict):
             raise BadRecordError("expected a JSON object, got a single value")
-        elif adapter := next((a for a in ADAPTERS[self._kind] if a.fits(value)), None):
-            yield from self._finished(
-                origin, adapter.read(value), part, value.get("fields") or value
-            )
-        elif (event := self._own_event(value, item, part)) is not None:
-            yield _encoded(item.text) if event is value and item.text else _dumped(event)
-        elif (inner := self._unwrapped(value)) is not None:
-            yield Part(inner, part.inherited)
-        elif self._kind == "issues":
-            yield from self._finished(origin, issue_rows.read_row(value), part, value)
-        elif value.get("type") in _THREAD_EVENTS and "thread_id" in value:
-            filled = {name: cell for name, cell in value.items() if cell is not None}
-            yield from map(_dumped, self._finisher.thread_events(filled))
-        else:
-            yield from self._finished(origin, comment_rows.read_row(value), part, value)
+        may_be_event = item.form != "row" or isinstance(value.get("comments"), list)
+        may_be_event &= not (kind == "issues" and self._finisher.project)
+        if may_be_event and not self._mapping and is_event(kind, value):
+            return [self._event(value, item)]
+        if adapter := next((a for a in ADAPTERS[kind] if a.fits(value)), None):
+            columns = value["fields"] if isinstance(value.get("fields"), dict) else value
+            return self._finished(origin, adapter.read(value), part, columns)
+        event = (self._mapping.issue if kind == "issues" else self._mapping.thread_event)(value)
+        if may_be_event and is_event(kind, event):
+            return [self._event(event, item)]
+        if kind == "threads" and event.get("type") in THREAD_TYPES and "thread_id" in event:
+            filled = {name: cell for name, cell in event.items() if cell is not None}
+            return map(_dumped, self._finisher.thread_events(filled))
+        if (inner := self._unwrapped(value)) is not None:
+            return [Part(inner, part.inherited)]
+        if item.form == "line" and is_faulty_event(kind, event, self._columns(value)):
+            return [self._event(event, item)]
+        read_row = issue_rows.read_row if kind == "issues" else comment_rows.read_row
+        return self._finished(origin, read_row(value), part, value)
 
-    def _own_event(self, value: Fields, item: Item, part: Part) -> Fields | None:
-        """The record if it is one of our events, or a faulty line that is meant to be one."""
+    def _event(self, event: Fields, item: Item) -> bytes:
         if self._kind == "issues":
-            event = self._mapping.issue(value)
-            if item.form == "line" and (
-                "thread_id" in event or ("body" in event and not self._has_id(event))
-            ):
-                return event
-            is_ours = "id" in event and ("body" in event or "deleted" in event)
-            is_ours = is_ours and item.form != "row" and not github.is_issue(value)
-            return self._respelled(event) if is_ours else None
-        if item.form == "row" and "comments" not in value and not self._mapping.has_types:
-            return None
-        event = self._mapping.thread_event(value)
-        if "thread_id" in event and isinstance(event.get("comments"), list):
-            return event if item.form == "line" or _has_our_comments(event) else None
-        if event.get("type") is not None and ("thread_id" in event or self._mapping.has_types):
-            return event
-        names = self._columns(value)
-        is_row = part.inherited or {"thread_id", "text"} <= names or "comments" in value
-        is_row = is_row or comment_rows.is_article(dict.fromkeys(names))
-        return (
-            event if item.form == "line" and not is_row and self._unwrapped(value) is None else None
-        )
-
-    def _has_id(self, fields: Fields) -> bool:
-        return not self._columns(fields).isdisjoint(("key", "number", "id", "url"))
-
-    def _respelled(self, event: Fields) -> Fields:
-        """A JSON export may happen to share `id` and `body` with our events, and little else."""
-        changes: Fields = {}
-        for name, value in issue_rows.COLUMNS.pick(event).items():
-            if name == "title" and name not in event and isinstance(value, str):
-                changes[name] = value
-            elif (
-                name.endswith("_at")
-                and isinstance(value, str)
-                and not (name in event and _is_time(value))
-            ):
-                with suppress(ValueError):
-                    changes[name] = self._finisher.calendar.time(value)
-        return event | changes if changes else event
+            self._finisher.check_unique(event)
+            event = respelled(event, self._finisher.calendar)
+        return _encoded(item.text) if item.text and event is item.value else _dumped(event)
 
     def _columns(self, fields: Fields) -> set[str]:
         return {*self._synonyms.columns(tuple(fields)), *self._mapped(fields)}
@@ -137,6 +103,13 @@ class Converter:
 
     def _unwrapped(self, value: Fields) -> Any:
         """What a page of results lists, or None if this is a record itself."""
+        for key in _PLAINLY_LISTS:
+            if (
+                isinstance(listed := value.get(key), list)
+                and listed
+                and isinstance(listed[0], dict)
+            ):
+                return listed
         names = self._columns(value)
         column = self._synonyms.columns(tuple(value)).get(NEEDED[self._kind])
         is_status = column == "message" and names.isdisjoint(("id", "number", "comment_id"))
@@ -180,18 +153,6 @@ def joined_bugs(halves: bugzilla.Halves) -> Iterator[Record]:
         hint = ". Or add the reply of Bugzilla's /rest/bug/ID/comment to the input"
         damage = None if "body" in event else lacking("body", columns) + hint
         yield Record("issues", origin, _dumped(event), 0, damage=damage)
-
-
-def _has_our_comments(thread: Fields) -> bool:
-    return all(at(comment, "text") is not None for comment in thread["comments"][:1])
-
-
-def _is_time(value: str) -> bool:
-    try:
-        parse_time(value)
-    except ValueError:
-        return False
-    return True
 
 
 def _encoded(text: str) -> bytes:

@@ -28,7 +28,8 @@ class Finisher:
     def __init__(self, name: str, hints: Hints, told: set[str]) -> None:
         self.calendar = spelling.Calendar(hints.dates and hints.dates == "day-first")
         self._name = name
-        self._project = hints.project
+        self.project = hints.project
+        self._numbered: set[str] = set()
         self._told = told
         self._article: Fields = {}
         self._copies: LRUCache[str, int] = LRUCache(100_000)
@@ -44,7 +45,7 @@ class Finisher:
 
     def issue(self, draft: Fields) -> Fields:
         event = self._read(draft)
-        event["project"] = project = self._project or event.get("project")
+        event["project"] = project = event.get("project") or self.project
         if "id" not in event and "number" not in event:
             self.note("has no id column, so an issue that is edited will count as a new one")
             event["id"] = event.get("url") or _digest(
@@ -53,7 +54,7 @@ class Finisher:
             return event
         is_unique, number = "id" in event, event.pop("number", None)
         key = event["id"] if is_unique else number
-        if str(key).isdecimal() and (self._project or (project and not is_unique)):
+        if str(key).isdecimal() and project and not is_unique:
             key = f"{project}#{key}"
         elif str(key).isdecimal() and not is_unique:
             self.note(
@@ -61,6 +62,16 @@ class Finisher:
                 "hold several projects, give each file with --project NAME"
             )
         return event | {"id": key}
+
+    def check_unique(self, event: Fields) -> None:
+        """An event's id is taken as it is, even if it looks like a project's own number."""
+        if str(event.get("id")).isdecimal() and event.get("project") and len(self._numbered) < 2:
+            self._numbered.add(str(event["project"]))
+            if len(self._numbered) == 2:
+                self.note(
+                    "has several projects and plain numbers for ids. One id is one issue: if each "
+                    "project counts by itself, call the key `number` and not `id`"
+                )
 
     def thread_events(self, draft: Fields) -> Iterator[Fields]:
         """A row may state its article too."""

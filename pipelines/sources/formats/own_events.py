@@ -1,0 +1,60 @@
+"""Tell our own events from exports that look much like them.
+
+Events go on as they are, so that a file and a topic give the same rows and the same rejects.
+"""
+
+from contextlib import suppress
+
+from pipelines.sources.formats import comment_rows, github, issue_rows
+from pipelines.sources.formats.adapter import Fields
+from pipelines.sources.formats.spelling import Calendar
+from pipelines.sources.record import Kind
+from schemas.fields import parse_time
+
+THREAD_TYPES = ("article", "comment", "likes", "like", "delete")
+
+
+def is_event(kind: Kind, fields: Fields) -> bool:
+    if kind == "issues":
+        is_github = github.is_issue(fields) or github.COMMENT.fits(fields)
+        return "id" in fields and ("body" in fields or "deleted" in fields) and not is_github
+    if isinstance(comments := fields.get("comments"), list) and "type" not in fields:
+        return "thread_id" in fields and not any(map(_is_foreign, comments[:1]))
+    return "thread_id" in fields and fields.get("type") is not None
+
+
+def is_faulty_event(kind: Kind, fields: Fields, recognised: set[str]) -> bool:
+    """Whether a line that is no event was meant as one. `recognised` has its columns' fields."""
+    if kind == "issues":
+        has_id = not recognised.isdisjoint(("key", "number", "id", "url"))
+        return "thread_id" in fields or ("body" in fields and not has_id)
+    is_row = {"thread_id", "text"} <= recognised or isinstance(fields.get("comments"), list)
+    return not (is_row or comment_rows.is_article(dict.fromkeys(recognised)))
+
+
+def respelled(issue: Fields, calendar: Calendar) -> Fields:
+    """A JSON export may share `id` and `body` with our events, and little else."""
+    changes: Fields = {}
+    for name, value in issue_rows.COLUMNS.pick(issue).items():
+        if not isinstance(value, str):
+            continue
+        if name == "title" and name not in issue:
+            changes[name] = value
+        elif name.endswith("_at") and not (name in issue and _is_time(value)):
+            with suppress(ValueError):
+                changes[name] = calendar.time(value)
+    return issue | changes if changes else issue
+
+
+def _is_foreign(comment: object) -> bool:
+    """Whether it has its text, but under another name than ours."""
+    if not isinstance(comment, dict) or "text" in comment:
+        return False
+    return "text" in comment_rows.COLUMNS.pick(comment)
+
+
+def _is_time(value: str) -> bool:
+    with suppress(ValueError):
+        parse_time(value)
+        return True
+    return False
