@@ -14,19 +14,8 @@ from pipelines.sources.containers.text import Window
 from schemas.limits import MAX_NESTING, MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
 
 LISTS = (
-    *(
-        "issues",
-        "bugs",
-        "tickets",
-        "threads",
-        "posts",
-        "comments",
-        "items",
-        "children",
-        "nodes",
-        "edges",
-        "node",
-    ),
+    *("issues", "bugs", "tickets", "threads", "posts", "comments"),
+    *("items", "children", "nodes", "edges", "node"),
     *("data", "values", "value", "results", "records", "rows", "response", "payload", "page"),
 )
 """The keys under which a document lists its records."""
@@ -207,7 +196,8 @@ def _listed(window: Window, wrap: Wrap, depth: int) -> Generator[Item, None, boo
         if not isinstance(key, str) or _peek(window) != ":":
             raise _BrokenError("invalid JSON: expected a key and a colon")
         window.take(window.at + 1)
-        opener = _peek(window) if key in LISTS and depth <= _MAX_WRAPPERS else ""
+        token = _peek(window)
+        opener = token if key in LISTS and depth <= _MAX_WRAPPERS else ""
 
         def inside(value: Any, key: str = key) -> Any:
             return wrap({**known, key: value})
