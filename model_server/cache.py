@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,10 +14,9 @@ from schemas.errors import GistlineError
 
 def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
     """The cache's folder `name`, which `build` fills unless it is there. It appears whole."""
-    folder = Path(os.environ.get("GISTLINE_CACHE") or user_cache_path("gistline")).absolute() / name
+    folder, staged = _places(name)
     if folder.exists():
         return folder
-    staged = folder.with_name(f"{folder.name}.partial")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
@@ -30,3 +30,16 @@ def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
             "Set GISTLINE_CACHE to a writable folder with 1 GB free."
         ) from None
     return folder
+
+
+def forget(name: str) -> None:
+    """Remove a folder from the cache, if it is there. It goes whole."""
+    folder, staged = _places(name)
+    if folder.exists():
+        with suppress(OSError), FileLock(f"{folder}.lock"):
+            shutil.rmtree(folder.rename(staged))
+
+
+def _places(name: str) -> tuple[Path, Path]:
+    folder = Path(os.environ.get("GISTLINE_CACHE") or user_cache_path("gistline")).absolute() / name
+    return folder, folder.with_name(f"{folder.name}.partial")

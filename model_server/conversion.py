@@ -9,7 +9,7 @@ from typing import Any
 
 import ctranslate2
 
-from model_server.cache import cached_folder
+from model_server.cache import cached_folder, forget
 from model_server.hub import fetch_base_model, quiet_transformers
 from model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
 from schemas.errors import GistlineError, first_sentence
@@ -22,8 +22,11 @@ def converted(folder: Path) -> Path:
     manifest = read_manifest(folder)
     if not (folder / ADAPTER_FILE).is_file():
         raise GistlineError(f"The model in {folder} is incomplete: it lacks {ADAPTER_FILE}.")
-    name = f"models/{manifest.task}-{fingerprint(folder)}-int8"
-    return cached_folder(name, lambda out: _convert(manifest.base_model, folder, out))
+    return cached_folder(_name(folder), lambda out: _convert(manifest.base_model, folder, out))
+
+
+def forget_converted(folder: Path) -> None:
+    forget(_name(folder))
 
 
 def converted_base(base_model: str) -> Path:
@@ -38,6 +41,10 @@ def device_options() -> dict[str, Any]:
         return {"device": "cuda", "compute_type": "auto"}
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return {"device": "cpu", "compute_type": "int8", "inter_threads": cores, "intra_threads": 1}
+
+
+def _name(folder: Path) -> str:
+    return f"models/{read_manifest(folder).task}-{fingerprint(folder)}-int8"
 
 
 def _convert(base_model: str, adapter: Path | None, out: Path) -> None:

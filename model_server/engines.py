@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from model_server.manifest import read_manifest
-from schemas.errors import GistlineError, ServerUnavailableError, UsageError
+from schemas.errors import GistlineError, ServerUnavailableError, UsageError, first_sentence
 from schemas.inference import PROBES, Reply, Task, ThreadRequest, TitleRequest
 
 SHIPPED_REPOSITORY = Path(__file__).parent / "repository"
@@ -55,6 +55,18 @@ class Engine:
                 self._isolating([PROBES[self.task]])  # Raises if it fails on everything.
                 return [Reply(status="failed", reason=_describe(error))]
         return [reply for request in requests for reply in self._isolating([request])]
+
+
+def proven_engine(folder: Path) -> Engine:
+    """An engine that has answered a real request. Any failure is a `GistlineError`."""
+    try:
+        engine = Engine(folder)
+        engine.answer([PROBES[engine.task]])
+    except GistlineError:
+        raise
+    except Exception as error:  # A damaged file can provoke anything in the libraries.
+        raise GistlineError(f"Cannot load {folder}: {first_sentence(error)}.") from None
+    return engine
 
 
 def make_ready(folder: Path) -> None:

@@ -43,7 +43,9 @@ class Manifest(_Versioned):
         return f"{self.name}@{self.version}+{fingerprint(folder)}"
 
     def write(self, folder: Path) -> None:
-        (folder / FILE_NAME).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        staged = folder / f"{FILE_NAME}.partial"
+        staged.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        staged.replace(folder / FILE_NAME)
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -84,7 +84,7 @@ def _identity(
         return None
     facts = [(file.name, file.size, file.modified, file.hints) for file in files]
     asked = (kind, model, settings.only_poor_titles, settings.max_words, settings.method)
-    return hashlib.sha256(repr((facts, asked)).encode()).hexdigest()
+    return hashlib.sha256(repr((facts, asked, settings.keep_text)).encode()).hexdigest()
 
 
 def _ingest(job: Processor, reader: Reader, committed: int, settings: Settings) -> None:

@@ -22,6 +22,7 @@ from pipelines.sources.record import Position, Record
 from pipelines.state import database
 from pipelines.state.erasures import ErasureStore
 from pipelines.state.issues import IssueStore
+from pipelines.state.kept import KeptIssues, drop_kept
 from pipelines.state.outbox import Outbox
 from pipelines.state.runs import Run, add_skips
 from pipelines.state.threads import ThreadStore
@@ -32,7 +33,13 @@ from pipelines.tables.folder import OutputFolder, open_output, writing_to
 from pipelines.tables.redaction import purged_reject
 from pipelines.tally import Tally, cause_of
 from pipelines.titling import TitleJob
-from pipelines.transforms.inference import Handler, InProcessHandler, Job, TritonHandler
+from pipelines.transforms.inference import (
+    FollowingHandler,
+    Handler,
+    InProcessHandler,
+    Job,
+    TritonHandler,
+)
 from pipelines.transforms.ingest import Folded, ParseAndFold
 from pipelines.transforms.running import BoundedRunner
 from schemas.errors import UsageError
@@ -66,6 +73,7 @@ class Processor:
         self.lanes = lanes
         self.tally = Tally()
         self.issues = IssueStore(folder.db, self.tally.skips, only_poor=settings.only_poor_titles)
+        self._kept = KeptIssues(folder.db, is_keeping=bool(settings.keep_text))
         self.threads = ThreadStore(folder.db, policy, settings.timing)
         self.outbox: Outbox | None = None
         """If set, new rows also go there."""
@@ -113,6 +121,7 @@ class Processor:
             for chunk in parsed.chunks:
                 rows += chunk.rejects
                 rows += [self.issues.admit(v, now, newest_only=is_backfill) for v in chunk.issues]
+                self._kept.note(chunk.issues)
                 self.tally.skips.update(chunk.skips)
             for thread_id, facts in parsed.threads.items():
                 rows.append(self.threads.absorb(thread_id, facts, now, recheck=is_backfill))
@@ -201,6 +210,8 @@ def open_processor(settings: Settings, tasks: Sequence[Task]) -> Iterator[Proces
     blocked = WordList.read(settings.blocked_words) if settings.blocked_words else WordList()
     policy = Policy(settings.max_words, settings.method, blocked)
     with open_output(settings.out) as folder, ExitStack() as stack:
+        if settings.keep_text is False:
+            drop_kept(folder.db)
         crashes = None if settings.server else CrashLog(folder.staging.parent)
         if crashes:
             stack.enter_context(crashes.watching())
@@ -221,6 +232,10 @@ def _rare_collections() -> Iterator[None]:
 
 
 def _handlers(settings: Settings, tasks: Sequence[Task]) -> list[Handler]:
+    if settings.server is None and settings.repository:
+        if settings.models:
+            raise UsageError("Give either a repository (--models) or model folders (--model).")
+        return [FollowingHandler(task, settings.repository.resolve()) for task in tasks]
     if settings.server is None:
         folders = choose_models(tasks, settings.models)
         return [InProcessHandler(task, folder) for task, folder in folders.items()]

@@ -19,6 +19,10 @@ class Settings:
     server_tls: "Tls | None" = None
     models: tuple[Path, ...] = ()
     """Model folders to run in process, in place of the shipped ones."""
+    repository: Path | None = None
+    """Without a server, run this repository's live versions in process."""
+    keep_text: bool | None = None
+    """Keep issues' bodies for refits. False also removes those that were kept."""
     max_words: int = DEFAULT_MAX_WORDS
     method: Literal["abstractive", "extractive"] | None = None
     """How to summarize. None for the model's default."""

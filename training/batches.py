@@ -20,12 +20,19 @@ class Example(Protocol):
 E = TypeVar("E", bound=Example)
 
 
-def batches_by_length(examples: Sequence[E], size: int, rng: random.Random) -> list[list[E]]:
-    """One pass in random order, each batch of like lengths so that little of it is padding."""
-    shuffled = rng.sample(examples, len(examples))
+def batches_by_length(
+    examples: Sequence[E], size: int, rng: random.Random, *, in_order: bool = False
+) -> list[list[E]]:
+    """One pass in random order, each batch of like lengths so that little of it is padding.
+
+    With `in_order` it shuffles only among near neighbours.
+    """
+    order = examples if in_order else rng.sample(examples, len(examples))
     batches = []
-    for start in range(0, len(shuffled), size * _BATCHES_PER_POOL):
-        pool = sorted(shuffled[start : start + size * _BATCHES_PER_POOL], key=lambda e: e.length)
-        batches += [pool[index : index + size] for index in range(0, len(pool), size)]
-    rng.shuffle(batches)
+    for start in range(0, len(order), size * _BATCHES_PER_POOL):
+        pool = sorted(order[start : start + size * _BATCHES_PER_POOL], key=lambda e: e.length)
+        own = [pool[index : index + size] for index in range(0, len(pool), size)]
+        batches += rng.sample(own, len(own)) if in_order else own
+    if not in_order:
+        rng.shuffle(batches)
     return batches

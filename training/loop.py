@@ -84,8 +84,8 @@ def fit(
             loss += part.item()
         if not math.isfinite(loss):
             raise GistlineError(
-                f"Training diverged at step {state.step + 1}. Lower --learning-rate, "
-                "and choose another --out."
+                f"Training diverged at step {state.step + 1}. Lower --learning-rate; "
+                "`train` also needs another --out."
             )
         for group in optimizer.param_groups:
             warmup = min(1.0, (done + 1 / len(steps)) / group["warmup_share"])
@@ -158,7 +158,9 @@ def _plan_steps(examples: list[E], schedule: Schedule, seed: int) -> list[list[l
     batches = [
         batch
         for _ in range(schedule.epochs)
-        for batch in batches_by_length(examples, schedule.batch_size, rng)
+        for batch in batches_by_length(
+            examples, schedule.batch_size, rng, in_order=schedule.in_order
+        )
     ]
     size = schedule.accumulation
     return [batches[start : start + size] for start in range(0, len(batches), size)]

@@ -1,10 +1,12 @@
 """Train the encoder-decoder into a model folder, whatever its task."""
 
+import random
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from model_server.hub import fetch_base_model
@@ -15,9 +17,10 @@ from model_server.networks.seq2seq import Seq2Seq
 from model_server.networks.weights import load_weights, save_weights
 from model_server.vocabulary import Vocabulary
 from schemas.errors import GistlineError, UsageError
-from training.batches import E
+from training.batches import E, batches_by_length
 from training.loop import fit
 from training.run import Run
+from training.sequences import Sequences, sequence_loss
 
 CHECKPOINT = Path("checkpoint", "run.safetensors")
 
@@ -80,6 +83,20 @@ def train_network(
     manifest.scores = {"validation_loss": report.pop("validation_loss")}
     manifest.training = report | history
     return manifest
+
+
+@torch.no_grad()
+def mean_loss(vocabulary: Vocabulary, examples: list[Sequences], run: Run) -> float:
+    """How surprised the model in `run.start` is by the targets, in nats a token."""
+    assert run.start is not None
+    base = fetch_base_model(run.recipe.base_model) if run.recipe.base_model else None
+    network = assemble(run.recipe.design.architecture, base, vocabulary).eval()
+    load_weights(network, run.start)
+    total = sum(
+        sum(example.weight for example in batch) * sequence_loss(network, batch, 0.0).item()
+        for batch in batches_by_length(examples, 8, random.Random(0))
+    )
+    return total / max(1, sum(example.weight for example in examples))
 
 
 def finish(manifest: Manifest, out: Path) -> None:

@@ -21,6 +21,8 @@ class Schedule:
     weight_decay: float = 0.0
     max_gradient_norm: float = 1.0
     steps_per_validation: int = 500
+    in_order: bool = False
+    """Take the examples roughly as they are given, so that a time limit cuts off the last."""
 
 
 @dataclass(frozen=True)

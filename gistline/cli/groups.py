@@ -16,7 +16,7 @@ from schemas.errors import UsageError
 if TYPE_CHECKING:
     from model_server.serving.tls import Tls
 
-Command = Callable[..., None]
+Command = Callable[..., Any]
 
 
 def taking(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
@@ -25,9 +25,9 @@ def taking(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def run(**given: Any) -> None:
+        def run(**given: Any) -> Any:
             values = {n: groups[n](**{key: given.pop(key) for key in members[n]}) for n in groups}
-            command(**given, **values)
+            return command(**given, **values)
 
         parameters = [
             member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
@@ -48,10 +48,35 @@ def _file(about: str, panel: str) -> Any:
 _SERVER, _KAFKA = "TLS for Triton", "TLS and SASL for Kafka"
 
 
+def server_tls(
+    server_tls: Annotated[
+        bool, Option("--server-tls", help="Use TLS. The files imply it.", rich_help_panel=_SERVER)
+    ] = False,
+    server_ca: Annotated[Path | None, _file("Who signed Triton's certificate.", _SERVER)] = None,
+    server_cert: Annotated[Path | None, _file("Our own certificate.", _SERVER)] = None,
+    server_key: Annotated[Path | None, _file("Its key.", _SERVER)] = None,
+) -> "Tls | None":
+    return tls(server_ca, server_cert, server_key, is_on=server_tls)
+
+
+@taking(secured=server_tls)
 def job_settings(
+    secured: "Tls | None",
     out: options.Out,
     server: options.Server = None,
     model: options.Models = None,
+    models: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Without --server, follow this repository's live models."),
+    ] = None,
+    keep_text: Annotated[
+        bool | None,
+        Option(
+            "--keep-text/--drop-text",
+            help="Keep issues' bodies in the folder for refits, or remove those kept.",
+            show_default=False,
+        ),
+    ] = None,
     max_words: options.MaxWords = Settings.max_words,
     method: options.Method = None,
     blocked_words: options.BlockedWords = None,
@@ -59,12 +84,6 @@ def job_settings(
     deadline: options.Deadline = Settings.deadline,
     beam_options: options.BeamOptions = "",
     log_format: options.LogFormat = "text",
-    server_tls: Annotated[
-        bool, Option("--server-tls", help="Use TLS. The files imply it.", rich_help_panel=_SERVER)
-    ] = False,
-    server_ca: Annotated[Path | None, _file("Who signed Triton's certificate.", _SERVER)] = None,
-    server_cert: Annotated[Path | None, _file("Our own certificate.", _SERVER)] = None,
-    server_key: Annotated[Path | None, _file("Its key.", _SERVER)] = None,
 ) -> Settings:
     try:
         beam_arguments = tuple(shlex.split(beam_options))
@@ -73,8 +92,10 @@ def job_settings(
     return Settings(
         out=out,
         server=server,
-        server_tls=tls(server_ca, server_cert, server_key, is_on=server_tls),
+        server_tls=secured,
         models=tuple(model or ()),
+        repository=models,
+        keep_text=keep_text,
         max_words=max_words,
         method=method,
         blocked_words=blocked_words,

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 import gistline
-from gistline.cli import configuration, demo, jobs, logs, serving, streaming, training
+from gistline.cli import configuration, demo, jobs, logs, refitting, serving, streaming, training
 from schemas.errors import GistlineError, UsageError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -28,6 +28,8 @@ for _command in (
     serving.serve,
     training.train,
     training.evaluate,
+    refitting.refit,
+    refitting.models,
 ):
     app.command()(_command)
 

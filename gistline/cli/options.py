@@ -13,7 +13,7 @@ _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):(\d{1,5})")
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
 
-def _address(value: str | None) -> str | None:
+def address(value: str | None) -> str | None:
     if value is not None:
         match = _ADDRESS.fullmatch(value)
         if not match or not 0 < int(match[1]) < 65536:
@@ -24,7 +24,7 @@ def _address(value: str | None) -> str | None:
 def _addresses(value: str) -> str:
     parts = [part.strip() for part in value.split(",")]
     for part in parts:
-        _address(part)
+        address(part)
     return ",".join(parts)
 
 
@@ -53,7 +53,7 @@ Server = Annotated[
     str | None,
     Option(
         metavar="HOST:PORT",
-        callback=_address,
+        callback=address,
         help="Triton's gRPC address. Without it the models run in this process.",
     ),
 ]

@@ -4,14 +4,15 @@ import faulthandler
 import os
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import triton_python_backend_utils as pb_utils
 
-from model_server.engines import Engine
-from model_server.manifest import read_manifest
+from model_server.engines import proven_engine
+from model_server.versions import Versions
 from schemas.errors import GistlineError
+from schemas.inference import Task
 from schemas.limits import DEFAULT_HANG_SECONDS
 
 _TITLES_NICENESS = 12  # On shared cores, a flood of issues gives way to live summaries.
@@ -19,10 +20,14 @@ _TITLES_NICENESS = 12  # On shared cores, a flood of issues gives way to live su
 
 class TritonPythonModel:
     def initialize(self, args: dict[str, str]) -> None:
-        folder = Path(args["model_repository"]) / args["model_version"]
-        if read_manifest(folder).task == "titles":
+        """Triton goes on with the version before if this raises."""
+        model, version = Path(args["model_repository"]).resolve(), args["model_version"]
+        task = cast(Task, model.name)
+        if task == "titles":
             os.nice(_TITLES_NICENESS)  # Before the engine starts its threads, which inherit it.
-        self._engine = Engine(folder)
+        loaded, self._engine = Versions(model.parent, task).load_newest(proven_engine, int(version))
+        if loaded.name != version:
+            raise GistlineError(f"Version {version} of '{task}' does not work, and is rolled back.")
         self._hang_seconds = float(os.environ.get("GISTLINE_HANG_AFTER") or DEFAULT_HANG_SECONDS)
 
     def execute(self, requests: list[Any]) -> list[Any]:

@@ -2,7 +2,6 @@
 
 import logging
 import shlex
-import shutil
 import signal
 import socket
 import tempfile
@@ -13,11 +12,12 @@ from pathlib import Path
 
 import ctranslate2
 
-from model_server.engines import SHIPPED_REPOSITORY, choose_models, make_ready
+from model_server.engines import make_ready
 from model_server.serving.client import TritonClient
 from model_server.serving.installation import install_triton
 from model_server.serving.supervisor import STOP_SECONDS, Server, supervise
 from model_server.serving.tls import Tls
+from model_server.versions import Versions, seed_repository
 from schemas.errors import GistlineError
 from schemas.inference import PROBES, TASKS
 
@@ -25,20 +25,7 @@ log = logging.getLogger(__name__)
 
 _START_SECONDS = 180
 _PROBE_SECONDS = 60
-
-
-def seed_repository(repository: Path, models: Sequence[Path] = ()) -> None:
-    """Give each task that has no model yet a version 1: from `models`, or else the shipped one."""
-    for task, folder in choose_models(TASKS, models).items():
-        if not (repository / task).exists():
-            staged = repository / f".{task}.partial"
-            shutil.rmtree(staged, ignore_errors=True)
-            shipped = SHIPPED_REPOSITORY / task
-            skipped = shutil.ignore_patterns("__pycache__")
-            shutil.copytree(folder, staged / "1", ignore=skipped)
-            for file in ("config.pbtxt", "1/model.py"):
-                shutil.copyfile(shipped / file, staged / file)
-            staged.rename(repository / task)
+_POLL_SECONDS = 2
 
 
 def serve(
@@ -63,12 +50,15 @@ def serve(
     with tempfile.TemporaryDirectory(prefix="gistline-serve-") as temporary:
         repository = repository or Path(temporary, "models")
         seed_repository(repository, models)
+        view = Path(temporary, "repository")  # Triton would take any other folder for a model.
+        view.mkdir()
         for task in TASKS:
-            make_ready(_latest_version(repository / task))  # Here, a failure can be told plainly.
+            Versions(repository, task).load_newest(make_ready)  # Here a failure is told plainly.
+            _plain_link(view / task, repository / task)
         command = [
             str(triton / "bin" / "tritonserver"),
             f"--backend-directory={_plain_link(Path(temporary, 'backends'), triton / 'backends')}",
-            f"--model-repository={_plain_link(Path(temporary, 'repository'), repository)}",
+            f"--model-repository={view}",
             *_options(host, ports),
             *secured,
         ]
@@ -93,6 +83,8 @@ def _plain_link(link: Path, target: Path) -> Path:
 def _options(host: str, ports: dict[str, int | None]) -> list[str]:
     options = [
         "--strict-readiness=false",  # Otherwise one failed load means "not ready" for good.
+        "--model-control-mode=poll",  # It loads new versions, and offers clients no way to.
+        f"--repository-poll-secs={_POLL_SECONDS}",
         "--disable-auto-complete-config",
         "--log-info=false",
         f"--exit-timeout-secs={STOP_SECONDS // 2}",
@@ -141,13 +133,6 @@ def _is_listening(host: str, port: int) -> bool:
     with suppress(OSError), socket.create_connection((host, port), timeout=1):
         return True
     return False
-
-
-def _latest_version(model: Path) -> Path:
-    versions = [folder for folder in model.iterdir() if folder.name.isdecimal()]
-    if not versions:
-        raise GistlineError(f"{model} has no version: it needs a model folder named 1, 2, ...")
-    return max(versions, key=lambda folder: int(folder.name))
 
 
 def _require_free(host: str, port: int) -> None:

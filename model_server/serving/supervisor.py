@@ -77,11 +77,14 @@ def _running(command: list[str], environment: dict[str, str]) -> Iterator[Server
 def _await_trouble(server: Server) -> str:
     """It looks at the processes, since a probe would wait in the queue of a busy server."""
     stubs = _stubs(server)
+    needed = len(stubs)
     whole_at = moving_at = time.monotonic()
     while server.poll() is None:
         now = time.monotonic()
+        if len(_living(stubs)) < needed:  # A new version's stub may have taken an old one's place.
+            stubs = _living(list({*stubs, *_stubs(server)}))
         states = [_state(process) for process in (psutil.Process(server.pid), *stubs)]
-        if psutil.STATUS_ZOMBIE not in states:
+        if len(stubs) >= needed:
             whole_at = now
         elif now - whole_at > _DEAD_SECONDS:
             return "A model's process died."
@@ -99,6 +102,10 @@ def _stubs(server: Server) -> list[psutil.Process]:
         if server.poll() is None:
             return psutil.Process(server.pid).children()
     return []
+
+
+def _living(processes: list[psutil.Process]) -> list[psutil.Process]:
+    return [process for process in processes if _state(process) != psutil.STATUS_ZOMBIE]
 
 
 def _state(process: psutil.Process) -> str:

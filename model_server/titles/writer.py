@@ -20,6 +20,8 @@ from model_server.titles.salience import SALIENCE_FILE, Salience
 from schemas.errors import UsageError
 from schemas.inference import TitleReply, TitleRequest
 
+NONE_PASSED = "no written title passed the checks"
+
 _ALTERNATIVES = 3
 _MIN_BODY_WORDS = 2
 _MIN_WORDS_TO_REWRITE = 6
@@ -75,7 +77,7 @@ class TitleWriter:
         if not candidates:
             hint = proposals[0].title if proposals else body.error or ""
             title = extract_title(body, "en", hint)
-            return _extracted(title, raw, "no written title passed the checks")
+            return _extracted(title, raw, NONE_PASSED)
         best, *others = candidates
         return TitleReply(
             title=best.title, confidence=best.confidence, alternatives=[c.title for c in others]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -27,11 +27,16 @@ log = logging.getLogger(__name__)
 _ITEMS_SEARCHED_FOR_DATES = 10_000
 _REFUSALS_SHOWN = 20
 
-Files = Iterable[InputFile | Path]
+Files = Sequence[InputFile | Path]
 
 
 def read_records(files: Files, kind: Kind) -> Iterator[Record]:
     return iter(Reader(files, kind))
+
+
+def file_names(files: Files) -> list[str]:
+    """Without their folders, for a model's manifest."""
+    return [(file if isinstance(file, Path) else Path(file.path)).name for file in files]
 
 
 class Reader:

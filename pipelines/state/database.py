@@ -58,6 +58,10 @@ CREATE TABLE issue_queue (      -- versions that wait for the model
     queued_at REAL NOT NULL
 );
 CREATE INDEX issue_queue_by_id ON issue_queue (id);
+CREATE TABLE kept_issues (      -- newest versions, for refits; only with --keep-text
+    id TEXT PRIMARY KEY, title TEXT NOT NULL, body TEXT NOT NULL,
+    created_at INTEGER, time INTEGER NOT NULL
+);
 
 CREATE TABLE threads (
     id TEXT PRIMARY KEY,

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -110,12 +110,7 @@ class FactStore:
         """Facts that give the same comments as all of them: each comment's likes are one count."""
         query = f"""SELECT {_COLUMNS} FROM facts
             WHERE thread_id = ? AND kind IN ('article', 'text', 'excluded')"""
-        facts = {
-            Slot(*row[:3]): Fact(Stamp(*row[3:6]), _decode(row[6]))
-            for row in self._db.execute(query, (self._id,))
-        }
-        counts = self.likes().items()
-        return facts | {Slot("count", key): Fact(Stamp(UNTIMED), likes) for key, likes in counts}
+        return _with_counts(self._db.execute(query, (self._id,)), self.likes())
 
     def pack(self) -> None:
         """Move the thread from the working tables into the archive, as one compressed value."""
@@ -135,6 +130,15 @@ class FactStore:
         )
         self._db.executemany("INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", facts)
         self._db.executemany("INSERT INTO comments VALUES (?, ?, ?, ?)", comments)
+
+    def peek(self) -> Facts:
+        """As `load`, but from the archive too, which it leaves as it is."""
+        query = "SELECT packed FROM archive WHERE thread_id = ?"
+        if not (row := self._db.execute(query, (self._id,)).fetchone()):
+            return self.load()
+        facts, comments = json.loads(zlib.decompress(row[0]))
+        likes = {key: count for key, count, is_live in comments if is_live}
+        return _with_counts((row for row in facts if row[0] not in ("count", "delta")), likes)
 
     def _write(self, on_conflict: str, slot: Slot, fact: Fact) -> bool:
         value = fact.value
@@ -167,6 +171,11 @@ class FactStore:
     def _clear(self) -> None:
         for table in ("facts", "comments"):
             self._db.execute(f"DELETE FROM {table} WHERE thread_id = ?", (self._id,))
+
+
+def _with_counts(rows: Iterable[Any], likes: dict[str, int]) -> Facts:
+    facts = {Slot(*row[:3]): Fact(Stamp(*row[3:6]), _decode(row[6])) for row in rows}
+    return facts | {Slot("count", key): Fact(Stamp(UNTIMED), n) for key, n in likes.items()}
 
 
 def _decode(stored: str | int | None) -> Any:

@@ -10,6 +10,7 @@ import apache_beam as beam
 from apache_beam.ml.inference.base import ModelHandler, RunInference
 
 from model_server.engines import Engine
+from model_server.following import Follower, load_follower
 from model_server.manifest import read_manifest
 from model_server.replicas import Replicas, load_for_batches
 from model_server.serving.client import TritonClient
@@ -20,6 +21,7 @@ from schemas.errors import GistlineError
 from schemas.inference import Task
 
 Job = TitleJob | SummaryJob
+Model = Engine | Replicas | Follower | TritonClient
 
 BATCH_SIZES: dict[Task, int] = {"titles": 64, "threads": 8}
 """Triton's `max_batch_size`."""
@@ -36,7 +38,7 @@ class Outcome:
     """False if the answer was known, or an earlier batch had failed."""
 
 
-class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Engine | Replicas | TritonClient]):
+class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Model]):
     def __init__(self, task: Task) -> None:
         super().__init__()
         self.task = task
@@ -53,7 +55,7 @@ class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Engine | Replicas | Tri
     def run_inference(
         self,
         batch: Sequence[tuple[int, Job]],
-        model: Engine | Replicas | TritonClient,
+        model: Model,
         inference_args: dict[str, Any] | None = None,
     ) -> Iterator[Outcome]:
         if self._error:  # Or each further batch would wait for its deadline too.
@@ -97,7 +99,16 @@ class InProcessHandler(_JobHandler):
         return load_for_batches(self._folder)
 
 
-Handler = TritonHandler | InProcessHandler
+class FollowingHandler(_JobHandler):
+    def __init__(self, task: Task, repository: Path) -> None:
+        super().__init__(task)
+        self._repository = repository
+
+    def load_model(self) -> Follower:
+        return load_follower(self._repository, self.task)
+
+
+Handler = TritonHandler | InProcessHandler | FollowingHandler
 
 
 class Infer(beam.PTransform):

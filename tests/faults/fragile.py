@@ -7,6 +7,7 @@ from pathlib import Path
 
 from model_server.engines import Engine
 from model_server.manifest import Manifest
+from model_server.versions import seed_repository
 
 CRASH = "zzcrashzz"
 
@@ -32,8 +33,6 @@ def lead_model(folder):
 
 
 def fragile_repository(folder, hang_file, models=()):
-    from model_server.serving.launcher import seed_repository
-
     seed_repository(folder, models)
     for entry in folder.glob("*/1/model.py"):
         with entry.open("a") as file:

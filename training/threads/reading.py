@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from pipelines.fold import UNTIMED, Fact, Slot, Stamp, Thread, facts_of, fold, thread_of
+from pipelines.fold import UNTIMED, Fact, Facts, Slot, Stamp, Thread, facts_of, fold, thread_of
 from pipelines.parsing import thread_events_of
 from pipelines.sources.files import Files, read_records
 from schemas.errors import BadRecordError, OtherEventError
@@ -21,6 +21,13 @@ class StoredThread(NamedTuple):
 
 def read_threads(files: Files) -> list[StoredThread]:
     """Whole threads or events, folded as a backfill folds them. Bad lines are left out."""
+    folds, references = read_facts(files)
+    threads = ((key, thread_of(facts)) for key, facts in folds.items())
+    return [StoredThread(key, t, references[key]) for key, t in threads if t.comments]
+
+
+def read_facts(files: Files) -> tuple[dict[str, Facts], dict[str, list[str]]]:
+    """Each thread's fold, and its references."""
     stated: dict[str, list[tuple[Slot, Fact]]] = defaultdict(list)
     references: dict[str, list[str]] = {}
     bad = BadLines()
@@ -38,8 +45,7 @@ def read_threads(files: Files) -> list[StoredThread]:
         except BadRecordError as error:
             bad.add(record.origin, str(error))
     bad.report()
-    threads = ((key, thread_of(fold(facts))) for key, facts in stated.items())
-    return [StoredThread(key, t, references[key]) for key, t in threads if t.comments]
+    return {key: fold(facts) for key, facts in stated.items()}, references
 
 
 def _references(line: bytes) -> list[str]:

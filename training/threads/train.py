@@ -13,9 +13,10 @@ from model_server.hub import fetch_base_model
 from model_server.manifest import Manifest
 from model_server.networks.seq2seq import Seq2Seq
 from model_server.threads.tokens import ThreadTokenizer
-from pipelines.sources.locations import InputFile
+from pipelines.fold import Thread
+from pipelines.sources.files import Files, file_names
 from schemas.errors import GistlineError
-from training.network import begin, blank_manifest, finish, train_network
+from training.network import begin, blank_manifest, finish, mean_loss, train_network
 from training.run import Run
 from training.sequences import sequence_loss
 from training.threads.examples import Discussion, discussions_of, draw_example
@@ -24,19 +25,36 @@ from training.threads.reading import read_threads
 log = logging.getLogger(__name__)
 
 
-def train_threads(files: list[InputFile], out: Path, run: Run) -> None:
+def train_threads(files: Files, out: Path, run: Run) -> None:
     """Train into `out`. The same call resumes after a kill."""
     begin(out, run)
-    finish(_train(files, out, run) if run.recipe.schedule else blank_manifest(run), out)
+    manifest = blank_manifest(run)
+    if run.recipe.schedule:
+        log.info("Reading and preparing threads.")
+        threads = [stored.thread for stored in read_threads(files)]
+        random.Random(run.seed).shuffle(threads)
+        manifest = train_on_threads(threads, out, run)
+        manifest.data = {"files": file_names(files), **manifest.data}
+    finish(manifest, out)
 
 
-def _train(files: list[InputFile], out: Path, run: Run) -> Manifest:
+def loss_on_threads(threads: list[Thread], run: Run) -> float:
+    """Of the model in `run.start`, on targets that are drawn alike each time."""
+    design, rng = run.recipe.design, random.Random(0)
+    tokenizer = ThreadTokenizer(fetch_base_model(run.recipe.base_model), design)
+    examples = [
+        draw_example(discussion, tokenizer, design, rng)
+        for thread in threads
+        for discussion in discussions_of(thread, tokenizer, design)[:1]
+    ]
+    return mean_loss(tokenizer.vocabulary, examples, run)
+
+
+def train_on_threads(threads: list[Thread], out: Path, run: Run) -> Manifest:
+    """The first threads are for validation."""
     design = run.recipe.design
     tokenizer = ThreadTokenizer(fetch_base_model(run.recipe.base_model), design)
-    log.info("Reading and preparing threads.")
-    threads = read_threads(files)
-    random.Random(run.seed).shuffle(threads)
-    prepared = (discussions_of(stored.thread, tokenizer, design) for stored in threads)
+    prepared = (discussions_of(thread, tokenizer, design) for thread in threads)
     usable = list(filter(None, prepared))
     if len(usable) < 2:
         languages = design.discussion.languages
@@ -74,7 +92,6 @@ def _train(files: list[InputFile], out: Path, run: Run) -> Manifest:
         data_hash=digest.hexdigest(),
     )
     manifest.data = {
-        "files": [Path(file.path).name for file in files],
         "threads": len(threads),
         "usable_threads": len(usable),
         "training_pairs": len(training),

@@ -1,11 +1,13 @@
 """Read the issues that have a title, for training and for scoring."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pipelines.parsing import issue_of
 from pipelines.sources.files import Files, read_records
+from pipelines.sources.record import Record
 from schemas.errors import BadRecordError, OtherEventError
+from schemas.events import Issue
 from schemas.fields import repair
 from schemas.parsing import parse_object
 from training.bad_lines import BadLines
@@ -21,22 +23,25 @@ class TitledIssue(NamedTuple):
 
 
 def read_titled_issues(files: Files, fields: Sequence[str] = ()) -> list[TitledIssue]:
+    titled = []
+    for issue, record in read_issues(files):
+        if issue.title and not issue.deleted:
+            raw = parse_object(record.value or b"") if fields else {}
+            stored = {key: repair(text) for key in fields if isinstance(text := raw.get(key), str)}
+            titled.append(
+                TitledIssue(issue.id, issue.body or "", issue.title, issue.project, stored)
+            )
+    return titled
+
+
+def read_issues(files: Files) -> Iterator[tuple[Issue, Record]]:
     """Bad lines are reported and left out."""
-    issues = []
     bad = BadLines()
     for record in read_records(files, "issues"):
         try:
-            issue = issue_of(record)
+            yield issue_of(record), record
         except OtherEventError:
             continue
         except BadRecordError as error:
             bad.add(record.origin, str(error))
-            continue
-        if issue.title and not issue.deleted:
-            raw = parse_object(record.value or b"") if fields else {}
-            stored = {key: repair(text) for key in fields if isinstance(text := raw.get(key), str)}
-            issues.append(
-                TitledIssue(issue.id, issue.body or "", issue.title, issue.project, stored)
-            )
     bad.report()
-    return issues

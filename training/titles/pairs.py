@@ -46,7 +46,7 @@ def hash_of(pairs: list[Pair]) -> str:
 
 def counted(training: int, validation: int, data: dict[str, Any]) -> dict[str, Any]:
     """A manifest's `data` with the counts of pairs, if there are enough."""
-    if not training or not validation:
+    if not (training and validation):
         raise GistlineError(
             f"Too little to train on: {data['issues']:,} issues with a title gave "
             f"{training + validation} usable pairs. A pair needs a title of 5 to 15 words that its "
@@ -59,25 +59,35 @@ def counted(training: int, validation: int, data: dict[str, Any]) -> dict[str, A
 
 def make_pair(issue: TitledIssue, recipe: Recipe) -> Pair | None:
     """The issue as a pair, or None if the recipe's filter finds it a poor example."""
-    title = " ".join(_LEADING_TAGS.sub("", issue.title).replace("`", "").split()).rstrip(".")
+    title = plain_title(_LEADING_TAGS.sub("", issue.title))
     max_chars = recipe.design.tokenization.source_chars
     if recipe.pair_filter == "itape":
-        body = passes_itape_filter(title, issue.body) and _prepared(issue.body, max_chars)
+        body = passes_itape_filter(title, issue.body) and prepared_body(issue.body, max_chars)
         return Pair(body, title, issue.body) if body else None
 
+    is_sized = len(title.split()) in _TITLE_WORDS
+    return supported_pair(title, issue.body, max_chars) if is_sized else None
+
+
+def plain_title(title: str) -> str:
+    return " ".join(title.replace("`", "").split()).rstrip(".")
+
+
+def supported_pair(title: str, raw_body: str, max_chars: int) -> Pair | None:
+    """None unless the title could be written from what a model reads of the body."""
     words = words_of(title)
-    if len(title.split()) not in _TITLE_WORDS or not words or not title.isascii() or "://" in title:
+    if not words or not title.isascii() or "://" in title:
         return None
-    body = _prepared(issue.body, max_chars)
+    body = prepared_body(raw_body, max_chars)
     body_words = words_of(body)
     shared = sum(word in body_words for word in words) / len(words)
     if len(body_words) < _MIN_BODY_WORDS or shared < _MIN_SHARED_WORDS:
         return None
-    return None if invented_facts(title, body) else Pair(body, title, issue.body)
+    return None if invented_facts(title, body) else Pair(body, title, raw_body)
 
 
 @lru_cache(maxsize=100_000)  # Each fold of a cross-validation reads the same bodies.
-def _prepared(body: str, max_chars: int) -> str:
+def prepared_body(body: str, max_chars: int) -> str:
     return prepare_body(body, max_chars).text
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, embedding
 from torch.nn.utils.rnn import pad_sequence
@@ -40,13 +41,21 @@ class LabelledWords(NamedTuple):
 
 
 def train_ranker(
-    training: list[Pair], validation: list[Pair], out: Path, run: Run, data: dict[str, Any]
+    training: list[Pair],
+    validation: list[Pair],
+    out: Path,
+    run: Run,
+    data: dict[str, Any],
+    *,
+    afresh: bool = True,
 ) -> Manifest:
-    """The model in `run.start`, with a new salience network."""
+    """The model in `run.start`, with a new salience network or with its own trained further."""
     assert run.start is not None
     examples, held_out = label_words(training), label_words(validation)
     data = counted(len(examples), len(held_out), data)
     network = SalienceNetwork()
+    if not afresh:
+        network.weights.load_state_dict(load_file(run.start / SALIENCE_FILE))
     report = fit(
         network,
         SalienceNetwork.loss,
@@ -55,6 +64,7 @@ def train_ranker(
         run,
         checkpoint=out / CHECKPOINT,
         data_hash=hash_of(training),
+        keep_start=not afresh,
     )
     for file in run.start.iterdir():
         if file.suffix in (".safetensors", ".json") and file.name != FILE_NAME:

@@ -12,9 +12,9 @@ from model_server.manifest import FILE_NAME, Manifest, read_manifest
 from model_server.titles.salience import SALIENCE_FILE
 from model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
 from model_server.titles.words import WordTokenizer
-from pipelines.sources.locations import InputFile
+from pipelines.sources.files import Files, file_names
 from training.folds import fold_folder, fold_of
-from training.network import begin, blank_manifest, finish, train_network
+from training.network import begin, blank_manifest, finish, mean_loss, train_network
 from training.run import Run
 from training.sequences import Sequences, sequence_loss
 from training.titles.issues import TitledIssue, read_titled_issues
@@ -24,12 +24,12 @@ from training.titles.ranker import train_ranker
 log = logging.getLogger(__name__)
 
 
-def train_titles(files: list[InputFile], out: Path, run: Run, folds: int | None = None) -> None:
+def train_titles(files: Files, out: Path, run: Run, folds: int | None = None) -> None:
     """Train into `out`, or a model for each fold below it. The same call resumes after a kill."""
     begin(out, run)
     log.info("Reading and preparing issues.")
     issues = read_titled_issues(files) if run.recipe.schedule else []
-    data: dict[str, Any] = {"files": [Path(file.path).name for file in files]}
+    data: dict[str, Any] = {"files": file_names(files)}
     if not folds:
         _train_one(issues, out, run, data)
         return
@@ -49,12 +49,12 @@ def _train_one(issues: list[TitledIssue], out: Path, run: Run, data: dict[str, A
         training, validation = split_pairs(issues, recipe, run.seed, run.share)
         data = data | {"issues": len(issues), "pair_filter": recipe.pair_filter}
         torch.manual_seed(run.seed)
-        train = train_ranker if recipe.trains == "ranker" else _train_writer
+        train = train_ranker if recipe.trains == "ranker" else train_writer
         manifest = train(training, validation, out, run, data)
     finish(manifest, out)
 
 
-def _train_writer(
+def train_writer(
     training: list[Pair], validation: list[Pair], out: Path, run: Run, data: dict[str, Any]
 ) -> Manifest:
     tokenizer = _tokenizer(run, training)
@@ -76,6 +76,12 @@ def _train_writer(
         shutil.copyfile(run.start / SALIENCE_FILE, out / SALIENCE_FILE)
         manifest.training["ranker"] = read_manifest(run.start).training.get("ranker")
     return manifest
+
+
+def loss_on_pairs(pairs: list[Pair], run: Run) -> float:
+    """Of the model in `run.start`."""
+    tokenizer = _tokenizer(run, pairs)
+    return mean_loss(tokenizer.vocabulary, _encode(pairs, tokenizer, run), run)
 
 
 def _tokenizer(run: Run, pairs: list[Pair]) -> TitleTokenizer:

@@ -10,7 +10,7 @@ from tritonclient.grpc import InferenceServerClient
 from model_server.engines import load_engine, shipped_model
 from model_server.manifest import read_manifest
 from model_server.serving.client import TritonClient
-from model_server.serving.launcher import seed_repository
+from model_server.versions import seed_repository
 from schemas.errors import ModelCrashError, ServerUnavailableError
 from tests.faults.fragile import fragile_repository, lead_model
 from tests.support import BODY, BUSES, OTHER_BODY, eventually, free_port, run, triton_on

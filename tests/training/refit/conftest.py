@@ -1,0 +1,83 @@
+"""A tiny, untrained title model as version 1, and issues that it can learn to title."""
+
+import shutil
+from itertools import product
+from random import Random
+
+import pytest
+
+from model_server.versions import seed_repository
+from tests.support import write_lines
+from tests.tiny import FAULTS, PARTS
+from training.refit.settings import Refit
+from training.run import Run
+from training.titles.train import train_titles
+
+
+def _issues():
+    cases = [case for case in product(PARTS, FAULTS, PARTS) if case[0] != case[2]]
+    Random(0).shuffle(cases)
+    return [
+        {
+            "id": number,
+            "created_at": 1_700_000_000 + number,
+            "title": f"The {part} {fault} after an update in the {place}",
+            "body": f"Ever since the last update the {part} {fault} when I open a long note in "
+            f"the {place}.",
+        }
+        for number, (part, fault, place) in enumerate(cases)
+    ]
+
+
+@pytest.fixture(scope="session")
+def archive():
+    return _issues()[10:]
+
+
+@pytest.fixture(scope="session")
+def regression(tmp_path_factory):
+    return write_lines(tmp_path_factory.mktemp("regression") / "issues.jsonl", *_issues()[:10])
+
+
+@pytest.fixture(scope="session")
+def untrained(tiny_recipe, issues, tmp_path_factory):
+    writer, ranked = (tmp_path_factory.mktemp("untrained") for _ in range(2))
+    train_titles([issues], writer, Run("bart-lora", tiny_recipe("bart-lora", learning_rate=0)))
+    train_titles([issues], ranked, Run("ranker", tiny_recipe("ranker"), start=writer))
+    return ranked
+
+
+@pytest.fixture(autouse=True)
+def _own_cache():
+    """These share the user's cache, which holds Triton and the converted embedder."""
+
+
+@pytest.fixture
+def repository(untrained, tmp_path):
+    seed_repository(tmp_path / "models", [untrained])
+    return tmp_path / "models"
+
+
+@pytest.fixture
+def settings_for(repository, regression, tmp_path):
+    def settings_for(issues, **changes):
+        file = write_lines(tmp_path / "archive.jsonl", *issues)
+        quick = {"regression": (str(regression),), "learning_rate": 0.01, "epochs": 30}
+        return Refit("titles", (str(file),), repository, **quick | changes)
+
+    return settings_for
+
+
+@pytest.fixture
+def add_version(repository):
+    """Copies version 1, as a user might."""
+
+    def add_version(number, task="titles", damaged=False):
+        staged = shutil.copytree(repository / task / "1", repository.parent / "staged")
+        manifest = staged / "manifest.json"
+        manifest.write_text(manifest.read_text().replace('"version": 1', f'"version": {number}'))
+        if damaged:
+            (staged / "adapter_model.safetensors").write_bytes(b"cut short")
+        return staged.rename(repository / task / str(number))
+
+    return add_version

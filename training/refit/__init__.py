@@ -1,0 +1,1 @@
+"""One cycle of a refit: harvest, split, train, gate, promote."""

@@ -1,0 +1,119 @@
+"""What a refit learns from, whatever its task, and what it must be able to do with it."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from pipelines.settings import Hints
+from pipelines.sources.files import file_names
+from pipelines.sources.locations import InputFile, find_files
+from schemas.inference import Task
+from training.run import Run
+
+REGRESSION_SETS = Path(__file__).parent / "regression"
+
+
+class Example(NamedTuple):
+    """Only its hashes are ever stored, so a model repository holds no text of its users."""
+
+    name: str
+    """A hash of the issue's or the thread's id."""
+    key: str
+    """A hash of that and of all that is learned from."""
+    marks: frozenset[str]
+    """Hashes of its texts. Two examples that share one are duplicates."""
+    time: int
+    item: Any
+    is_edited: bool = False
+
+
+@dataclass
+class Harvest:
+    examples: list[Example] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    """By reason."""
+
+    def distinct(self, reserved: Iterable[Example]) -> "Harvest":
+        """Newest first, without duplicates of each other or of `reserved`.
+
+        Of duplicates the oldest stays, so that a copy never counts as new.
+        """
+        taken = {mark for example in reserved for mark in example.marks}
+        result = Harvest([], self.left_out.copy())
+        for example in sorted(self.examples, key=lambda example: example.time):
+            if taken.isdisjoint(example.marks):
+                result.examples.append(example)
+            else:
+                result.left_out["duplicate"] += 1
+            taken |= example.marks
+        result.examples.reverse()
+        return result
+
+
+class Sources(NamedTuple):
+    archives: list[InputFile]
+    folders: list[Path]
+    """Those that a stream or a backfill has written."""
+
+    @classmethod
+    def of(cls, inputs: Sequence[str], hints: Hints) -> "Sources":
+        folders = [given for given in inputs if state_in(Path(given)).is_file()]
+        archives = find_files([given for given in inputs if given not in folders], hints)
+        return cls(archives, [Path(folder).resolve() for folder in folders])
+
+    def names(self) -> list[str]:
+        return file_names([*self.archives, *self.folders])
+
+
+class Judged(NamedTuple):
+    """One answer of a model."""
+
+    scores: dict[str, float]
+    text: str
+    is_ungrounded: bool
+    """Whether the checks threw out what the network wrote."""
+    has_failed: bool
+
+
+class Course(Protocol):
+    """The part of a cycle that differs by task."""
+
+    task: Task
+    metrics: tuple[str, ...]
+    """None may fall on the regression set, and the first must rise on new data."""
+    min_new: int
+    max_held_out: int
+    requests_per_turn: int
+
+    def harvest(self, sources: Sources) -> Harvest: ...
+
+    def regression_set(self, files: list[InputFile]) -> list[Example]: ...
+
+    def train(self, examples: list[Example], work: Path, run: Run) -> Path:
+        """The finished model folder, under `work`. The same call resumes after a kill."""
+
+    def loss(self, examples: list[Example], run: Run) -> float: ...
+
+    def request(self, example: Example) -> bytes: ...
+
+    def judge(self, example: Example, answer: bytes) -> Judged: ...
+
+
+class TooLittleDataError(Exception):
+    """A normal end of a cycle."""
+
+
+def state_in(folder: Path) -> Path:
+    return folder / "_state" / "state.sqlite"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+def mark_of(text: str) -> str:
+    return digest(text.casefold().split())

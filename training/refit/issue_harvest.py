@@ -1,0 +1,88 @@
+"""Find the issues whose titles are worth learning from."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from model_server.titles.candidates import overlap
+from model_server.titles.problems import title_problems
+from pipelines.fold import UNTIMED
+from pipelines.state.database import read_database
+from pipelines.tables.reading import batches, snapshot
+from schemas.events import Issue
+from training.refit.examples import Example, Harvest, Sources, digest, mark_of, state_in
+from training.titles.issues import TitledIssue, read_issues
+
+log = logging.getLogger(__name__)
+
+_ADOPTED = 0.85  # A title that shares this much of its words with a suggestion is that suggestion.
+
+
+def harvest_issues(sources: Sources) -> Harvest:
+    """What one input knows of an issue, such as its deletion, holds for the others too."""
+    newest: dict[str, Issue] = {}
+    deleted: set[str] = set()
+    titles: dict[str, set[str]] = defaultdict(set)
+    for issue in _versions(sources):
+        if issue.deleted:
+            deleted.add(issue.id)
+        elif issue.id not in newest or _time(issue) >= _time(newest[issue.id]):
+            newest[issue.id] = issue
+        if issue.title:
+            titles[issue.id].add(issue.title)
+    adopted = set()
+    for folder in sources.folders:
+        for key, original, suggestions in _rows(folder):
+            if key in newest and (title := newest[key].title):
+                titles[key].add(original or "")
+                if any(overlap(title, suggestion) >= _ADOPTED for suggestion in suggestions):
+                    adopted.add(key)
+
+    harvest = Harvest()
+    for key, issue in newest.items():
+        title, body = issue.title or "", issue.body or ""
+        if key in deleted:
+            harvest.left_out["deleted"] += 1
+        elif key in adopted:
+            harvest.left_out["our own suggestion"] += 1
+        elif not body.strip():
+            harvest.left_out["no body"] += 1
+        elif not title.isascii() or title_problems(title, body):
+            harvest.left_out["poor or foreign title"] += 1
+        else:
+            created = _time(issue) if issue.created_at is None else issue.created_at
+            example = example_of(TitledIssue(key, body, title), created)
+            harvest.examples.append(example._replace(is_edited=len(titles[key]) > 1))
+    return harvest
+
+
+def example_of(issue: TitledIssue, time: int = UNTIMED) -> Example:
+    marks = frozenset({mark_of(issue.title), mark_of(issue.body)})
+    return Example(digest(issue.id), digest(issue.id, issue.title, issue.body), marks, time, issue)
+
+
+def _versions(sources: Sources) -> Iterator[Issue]:
+    yield from (issue for issue, _ in read_issues(sources.archives))
+    for folder in sources.folders:
+        with read_database(state_in(folder)) as db:
+            kept = db.execute("SELECT * FROM kept_issues ORDER BY rowid").fetchall()
+            deleted = db.execute("SELECT id FROM issues WHERE deleted").fetchall()
+        if not (kept or sources.archives):
+            log.warning("%s holds no bodies. Run its stream or backfill with --keep-text.", folder)
+        for key, title, body, created_at, time in kept:
+            yield Issue(key, body, title, created_at=created_at, updated_at=time)
+        yield from (Issue(key, deleted=True) for (key,) in deleted)
+
+
+def _rows(folder: Path) -> Iterator[tuple[str, str | None, list[str]]]:
+    """The id, the original title and our suggestions, of every revision."""
+    columns = ["issue_id", "original_title", "title", "alternatives"]
+    for path, content in snapshot(folder, "titles").items():
+        for row in (row for batch in batches(path, columns, content) for row in batch.to_pylist()):
+            suggestions = [row["title"], *row["alternatives"]] if row["title"] else []
+            yield row["issue_id"], row["original_title"], suggestions
+
+
+def _time(issue: Issue) -> int:
+    return next(t for t in (issue.updated_at, issue.created_at, UNTIMED) if t is not None)
