@@ -62,7 +62,7 @@ def _tasks_in(repository: Path, task: Task | None) -> list[Versions]:
 
 
 def _described(task: Task, version: Version) -> dict[str, Any]:
-    described = {"task": task, "version": version.number, "fate": version.fate}
+    described: dict[str, Any] = {"task": task, "version": version.number, "fate": version.fate}
     described |= {"reason": _reason(version.folder), "name": None, "data": {}, "scores": {}}
     with suppress(GistlineError):  # A damaged manifest may be why it was rolled back.
         manifest = read_manifest(version.folder)

@@ -1,11 +1,11 @@
 """How a cycle ended, and the file of Prometheus metrics that tells of it."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from prometheus_client import CollectorRegistry, Gauge, Metric, start_http_server, write_to_textfile
 from prometheus_client.parser import text_string_to_metric_families
@@ -37,7 +37,7 @@ def metrics_file(repository: Path, task: Task) -> Path:
 def write_metrics(outcome: Outcome, repository: Path) -> None:
     registry = CollectorRegistry()
 
-    def gauge(name: str, about: str, values: dict[tuple[object, ...], object], *by: str) -> None:
+    def gauge(name: str, about: str, values: Mapping[Any, object], *by: str) -> None:
         family = Gauge(f"gistline_refit_{name}", about, ["task", *by], registry=registry)
         for labels, value in values.items():
             if isinstance(value, int | float):
@@ -53,8 +53,8 @@ def write_metrics(outcome: Outcome, repository: Path) -> None:
     gauge("duration_seconds", "How long it took.", {(): outcome.seconds})
     gauge("live_version", "The live version after it.", {(): outcome.live_version})
     gauge("examples", "Its examples.", {(k,): n for k, n in outcome.examples.items()}, "part")
-    gauge("check_passed", "Whether a check of the gate passed.", {**passed}, "check")
-    gauge("check_value", "The figures of a check.", {**scores}, "check", "model")
+    gauge("check_passed", "Whether a check of the gate passed.", passed, "check")
+    gauge("check_value", "The figures of a check.", scores, "check", "model")
     write_to_textfile(str(metrics_file(repository, outcome.task)), registry)
 
 
