@@ -35,6 +35,8 @@ _LIVE_STEP_SECONDS: dict[Task, float] = {"titles": 4.0, "threads": 1.0}
 _CATCH_UP_STEP_SECONDS = 15.0
 _HEARTBEAT_SECONDS = 10.0
 _STOP_SECONDS = 5.0
+_FAR_BEHIND = 100_000  # Thread events. Rows are then out of date as they are written,
+_BACKLOG_DELAY = 30.0  # so threads wait this many seconds longer, and the backlog goes sooner.
 _MAX_WAITING_ISSUES = 10_000  # Beyond this, issues wait in Kafka and not in the state.
 
 
@@ -78,6 +80,7 @@ class _Loop:
         self._position = load_position(job.folder.db)
         self._source = KafkaSource(brokers, subscription, self._position)
         self._ended: set[str] = set()  # The topics that are committed up to their bounds.
+        self._delay = 0.0
         self._errands = Errands()
         self._chores = Chores(job, monitor, self._errands, brokers, outlets, settings.timing)
 
@@ -147,7 +150,7 @@ class _Loop:
     def _due_by(self) -> float:
         if self._is_bounded:  # Each thread is then summarized once, from all its events.
             return math.inf if self._topics.comments in self._ended else -math.inf
-        return time.time()
+        return time.time() - self._delay
 
     def _is_free(self, name: Task | Literal["kafka"]) -> bool:
         return name not in self._errands.out and self._monitor.may_try(name)
@@ -175,6 +178,8 @@ class _Loop:
             self._job.ingest(parsed, batch.position)
         self._position = batch.position
         self._ended = set(filter(self._source.is_at_end, self._topics))
+        behind = sum(n for (topic, _), n in batch.lag.items() if topic == self._topics.comments)
+        self._delay = _BACKLOG_DELAY if behind > _FAR_BEHIND else 0.0
         self._monitor.lagging(batch.lag)
 
     def _on_step(self, task: Task, outcome: Future[Step]) -> None:
