@@ -2,9 +2,10 @@ PYTHON ?= python3
 PORT ?= 9092
 FAULTS ?= 66
 SEED ?= 1
+OUT ?= out
 BIN := .venv/bin
 
-.PHONY: install demo test test-faults lint format kafka lock
+.PHONY: install demo test test-faults lint format kafka stack lock
 
 install: .venv/.installed
 
@@ -39,6 +40,9 @@ format: install
 
 kafka:
 	@exec $(PYTHON) deploy/kafka/broker.py --port $(PORT)
+
+stack: install
+	@exec $(BIN)/python deploy/stack.py --out "$(OUT)"
 
 # Pin the newest versions that pyproject.toml allows.
 lock: install

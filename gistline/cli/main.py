@@ -26,6 +26,7 @@ for _command in (
     jobs.report,
     jobs.compact,
     serving.serve,
+    serving.probe,
     training.train,
     training.evaluate,
     refitting.refit,

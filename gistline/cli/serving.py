@@ -1,13 +1,16 @@
 """The command that runs the model server."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from gistline.cli import groups, options
 from schemas.errors import UsageError
 from schemas.limits import DEFAULT_HANG_SECONDS
+
+if TYPE_CHECKING:
+    from model_server.serving.tls import Tls
 
 
 def serve(
@@ -37,6 +40,10 @@ def serve(
     hang_after: Annotated[
         float, Option(min=1, help="Seconds on one call after which a model is restarted.")
     ] = DEFAULT_HANG_SECONDS,
+    triton: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Run the Triton that is installed here, as in NVIDIA's image."),
+    ] = None,
     log_format: options.LogFormat = "text",
 ) -> None:
     """Set up and run a Triton server with the title and thread models."""
@@ -55,4 +62,22 @@ def serve(
         metrics_port=metrics_port,
         tls=groups.tls(tls_client_ca, tls_cert, tls_key),
         hang_after=hang_after,
+        installed=triton,
     )
+
+
+@groups.taking(secured=groups.server_tls)
+def probe(
+    secured: "Tls | None",
+    server: Annotated[
+        str, Option(metavar="HOST:PORT", callback=options.address, help="Triton's gRPC address.")
+    ] = "127.0.0.1:8001",
+    deadline: options.Deadline = 30.0,
+) -> None:
+    """Make a real inference with each model. Exits 1 if one does not answer."""
+    from model_server.serving.client import TritonClient
+    from schemas.inference import PROBES, Reply
+
+    for task, request in PROBES.items():
+        (answer,) = TritonClient(server, task, deadline, secured).answer([request])
+        print(task, Reply.model_validate_json(answer).model)

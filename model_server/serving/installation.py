@@ -28,6 +28,7 @@ _PACKAGES = ("nvidia-pytriton==0.7.0", "numpy==1.26.4")
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _SITE = Path("lib", f"python{_PYTHON}", "site-packages")
 _SERVER = _SITE / "pytriton" / "tritonserver"
+_NO_METADATA = {"AWS_EC2_METADATA_DISABLED": "true"}  # Or its S3 client looks for that service.
 
 
 def install_triton() -> tuple[Path, dict[str, str]]:
@@ -49,9 +50,15 @@ def install_triton() -> tuple[Path, dict[str, str]]:
     environment = os.environ | {
         "PATH": before("PATH", home / "bin"),  # The stub takes its packages from this python3.
         "LD_LIBRARY_PATH": before("LD_LIBRARY_PATH", sysconfig.get_config_var("LIBDIR")),
-        "AWS_EC2_METADATA_DISABLED": "true",  # Or Triton's S3 client looks for a metadata service.
     }
-    return home / _SERVER, environment
+    return home / _SERVER, environment | _NO_METADATA
+
+
+def existing_triton(folder: Path) -> tuple[Path, dict[str, str]]:
+    """As `install_triton`, for one whose Python backend already has Gistline and numpy 1."""
+    if not (folder / "bin" / "tritonserver").is_file():
+        raise GistlineError(f"{folder} holds no Triton: it lacks bin/tritonserver.")
+    return folder, os.environ | _NO_METADATA
 
 
 def _install(folder: Path, paths: list[str]) -> None:

@@ -14,7 +14,7 @@ import ctranslate2
 
 from model_server.engines import make_ready
 from model_server.serving.client import TritonClient
-from model_server.serving.installation import install_triton
+from model_server.serving.installation import existing_triton, install_triton
 from model_server.serving.supervisor import STOP_SECONDS, Server, supervise
 from model_server.serving.tls import Tls
 from model_server.versions import Versions, seed_repository
@@ -38,13 +38,14 @@ def serve(
     metrics_port: int | None,
     tls: Tls | None,
     hang_after: float,
+    installed: Path | None = None,
 ) -> None:
     """Run Triton until SIGINT or SIGTERM. With no repository, a temporary one is made."""
     ports = {"grpc": port, "http": http_port, "metrics": metrics_port}
     for number in filter(None, ports.values()):
         _require_free(host, number)
     secured = _tls_options(tls) if tls else []
-    triton, environment = install_triton()
+    triton, environment = existing_triton(installed) if installed else install_triton()
     environment["GISTLINE_HANG_AFTER"] = str(hang_after)
     environment.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin on the other cores.
     with tempfile.TemporaryDirectory(prefix="gistline-serve-") as temporary:

@@ -10,6 +10,7 @@ from tritonclient.grpc import InferenceServerClient
 from model_server.engines import load_engine, shipped_model
 from model_server.manifest import read_manifest
 from model_server.serving.client import TritonClient
+from model_server.serving.installation import install_triton
 from model_server.versions import seed_repository
 from schemas.errors import ModelCrashError, ServerUnavailableError
 from tests.faults.fragile import fragile_repository, lead_model
@@ -46,17 +47,21 @@ def test_a_call_ends_at_its_deadline(server):
         TritonClient(server, "titles", 0.001).answer([TITLE])
 
 
-def test_the_newest_version_of_a_repository_is_served(tmp_path):
+def test_the_newest_version_of_a_repository_is_served(tmp_path, monkeypatch):
     repository = tmp_path / "my $models (new)"
     seed_repository(repository)
     newer = shutil.copytree(repository / "threads" / "1", repository / "threads" / "2")
     read_manifest(newer).model_copy(update={"version": 2}).write(newer)
     port = free_port()
-    with triton_on(port, tmp_path / "log", "--models", repository) as process:
-        client = TritonClient(f"127.0.0.1:{port}", "threads", 60)
-        assert json.loads(client.answer([THREAD])[0])["model"].startswith("social-viewpoints@2+")
+    installed, environment = install_triton()  # It stands in for the one in NVIDIA's image.
+    for name in ("PATH", "LD_LIBRARY_PATH"):
+        monkeypatch.setenv(name, environment[name])
+    with triton_on(
+        port, tmp_path / "log", "--models", repository, "--triton", installed
+    ) as process:
+        assert "social-viewpoints@2+" in run("probe", f"--server=127.0.0.1:{port}").stdout
     assert process.returncode == 0
-    assert not client.is_ready()
+    assert "did not answer" in run("probe", f"--server=127.0.0.1:{port}", status=1).stderr
 
 
 def test_a_model_that_hangs_is_restarted(tmp_path):

@@ -1,0 +1,13 @@
+# `stream` and `backfill` against a Triton server, with no torch. From the repository's root:
+#   docker build -f deploy/docker/worker.Dockerfile -t gistline-worker .
+FROM python:3.12-slim
+
+RUN useradd --uid 10001 --create-home gistline && install -d -o gistline /data
+COPY constraints.txt deploy/worker-requirements.txt /src/
+RUN pip install --no-cache-dir -r /src/worker-requirements.txt -c /src/constraints.txt
+COPY . /src
+RUN pip install --no-cache-dir --no-deps /src
+
+USER 10001
+WORKDIR /data
+ENTRYPOINT ["gistline"]

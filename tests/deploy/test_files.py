@@ -1,0 +1,125 @@
+"""What can be checked of the deployment files without Docker or a cluster."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from functools import cache
+
+import pytest
+import typer
+import yaml
+from prometheus_client import generate_latest
+
+from gistline.cli import configuration
+from gistline.cli.main import app
+from pipelines.streaming.metrics import Metrics
+from pipelines.streaming.status import Status
+from tests.support import ROOT, free_port
+from training.refit.outcome import Outcome, metrics_file, write_metrics
+
+DEPLOY = ROOT / "deploy"
+
+
+def output_of(*command, **env):
+    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | env)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@cache
+def services(profile):
+    command = ["docker-compose", "-f", DEPLOY / "compose.yaml", "--profile", profile, "config"]
+    rendered = yaml.safe_load(output_of(*command, TRITON_IMAGE="triton", GRAFANA_PASSWORD="x"))
+    # Compose 1 lists the other profile's services too.
+    return {
+        k: s for k, s in rendered["services"].items() if profile in s.get("profiles", [profile])
+    }
+
+
+@cache
+def pods():
+    def within(spec):
+        inner = spec.get("jobTemplate") or spec.get("template")
+        return within(inner["spec"]) if inner else spec
+
+    # Some builds of kubectl first ask the cluster for its version, so this one is given none.
+    command = ["kubectl", f"--server=http://127.0.0.1:{free_port()}", "kustomize"]
+    objects = yaml.safe_load_all(output_of(*command, DEPLOY / "kubernetes", KUBECONFIG=os.devnull))
+    specs = {(o["kind"], o["metadata"]["name"]): within(o["spec"]) for o in objects}
+    return {name: spec for (_, name), spec in specs.items() if "containers" in spec}
+
+
+def parse(arguments, monkeypatch, variables=()):
+    group = typer.main.get_command(app)
+    configuration.bind_variables(group)
+    command = group.commands[arguments[0]]
+    assert set(variables) <= {parameter.envvar for parameter in command.params}
+    with monkeypatch.context() as patch:
+        if "GISTLINE_BROKERS" in variables:
+            patch.setenv("GISTLINE_BROKERS", "kafka:9092")
+        return command.make_context(arguments[0], arguments[1:]).params
+
+
+@pytest.mark.parametrize("profile", ["cpu", "gpu"])
+def test_compose_runs_real_commands_and_publishes_only_on_loopback(profile, monkeypatch):
+    ours = {name: s for name, s in services(profile).items() if "gistline" in s["image"]}
+    assert set(ours) == {"stream", f"triton-{profile}", f"refit-{profile}"}
+    ports = set()
+    for name, service in ours.items():
+        ports.add(f"{name.split('-')[0]}:{parse(service['command'], monkeypatch)['metrics_port']}")
+        if "healthcheck" in service:
+            parse(service["healthcheck"]["test"][2:], monkeypatch)
+    scraped = yaml.safe_load((DEPLOY / "monitoring" / "prometheus.yaml").read_text())
+    assert {job["static_configs"][0]["targets"][0] for job in scraped["scrape_configs"]} == ports
+    published = [port for s in services(profile).values() for port in s.get("ports", [])]
+    assert len(published) == 3
+    assert all("127.0.0.1" in str(port) for port in published)
+    assert ("nvidia" in str(ours[f"triton-{profile}"].get("deploy"))) == (profile == "gpu")
+
+
+def test_kubernetes_runs_real_commands_as_no_root_and_holds_no_secret(monkeypatch):
+    assert set(pods()) == {"triton", "stream", "backfill", "refit"}
+    for pod in pods().values():
+        (container,) = pod["containers"]
+        assert pod["securityContext"]["runAsNonRoot"]
+        assert all("valueFrom" in variable for variable in container.get("env", []))
+        parse(container["args"], monkeypatch, [v["name"] for v in container.get("env", [])])
+    (triton,) = pods()["triton"]["containers"]
+    for probe in ("startupProbe", "livenessProbe"):
+        parse(triton[probe]["exec"]["command"][1:], monkeypatch)
+
+
+def test_alerts_and_the_dashboard_use_only_what_is_exported(tmp_path):
+    status = Status(started_at=0, updated_at=0, committed_at=0, unhealthy_after=60)
+    metrics = Metrics(lambda: status)
+    metrics.call_seconds.labels("titles").observe(1)
+    write_metrics(Outcome("titles", live_version=1), tmp_path)
+    exported = generate_latest(metrics.registry).decode()
+    exported += metrics_file(tmp_path, "titles").read_text()
+    names = set(re.findall(r"^(?:# TYPE )?(\w+)", exported, re.M))
+
+    (group,) = yaml.safe_load((DEPLOY / "monitoring" / "alerts.yaml").read_text())["groups"]
+    dashboard = json.loads((DEPLOY / "monitoring" / "grafana" / "dashboard.json").read_text())
+    queries = group["rules"] + [query for p in dashboard["panels"] for query in p["targets"]]
+    text = " ".join(query["expr"] for query in queries)
+    used = set(re.findall(r"\b(?:gistline|process)_\w+", text))
+    assert len(used) > 10
+    assert used <= names
+    for label, values in re.findall(r'\b(reason|task|outcome)=~?"([^"]+)"', text):
+        assert all(f'{label}="{value}"' in exported for value in values.split("|"))
+
+
+def test_the_workers_packages_cover_what_a_stream_and_a_backfill_import():
+    listed = re.findall(r"^[\w-]+", (DEPLOY / "worker-requirements.txt").read_text(), re.M)
+    project = (ROOT / "pyproject.toml").read_text().split("dependencies = [")[1].split("\n]")[0]
+    absent = set(re.findall(r'^ +"([\w-]+)', project, re.M)) - set(listed)
+    assert "torch" in absent
+    modules = [name.replace("-", "_") for name in absent - {"numpy", "rich"}]  # Others need these.
+    program = (
+        f"import sys; sys.modules.update(dict.fromkeys({modules}));"
+        "import gistline.cli.main, gistline.cli.status_view, pipelines.backfill;"
+        "import pipelines.streaming.driver, pipelines.report.page; print('imported')"
+    )
+    assert output_of(sys.executable, "-c", program) == "imported\n"

@@ -1,0 +1,16 @@
+import sys
+
+import psutil
+
+from tests.support import ROOT, current, eventually, running
+
+
+def test_the_stack_replays_the_sample_and_leaves_nothing_running(out, tmp_path):
+    command = [sys.executable, ROOT / "deploy" / "stack.py", "--out", out]
+    with running(command, tmp_path / "log", "The sample is replayed") as stack:
+        eventually(lambda: len(current(out, "titles")) == 12)
+        eventually(lambda: sum(r["total_likes"] for r in current(out, "summaries").values()) == 963)
+        started = psutil.Process(stack.pid).children(recursive=True)
+    assert stack.returncode == 0
+    assert len(started) > 5
+    assert psutil.wait_procs(started, timeout=5)[1] == []
