@@ -20,8 +20,9 @@ demo: install
 	$(BIN)/gistline demo
 
 # The tests start many processes, and without cached bytecode each would compile torch again.
+# Two workers with one thread each: much of the time is spent waiting for a service.
 test: lint
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Many faults, with both shipped models. DISK names an empty, small file system to fill up.
 test-faults: install

@@ -5,6 +5,7 @@ given --data.
 """
 
 import argparse
+import fcntl
 import hashlib
 import os
 import shutil
@@ -58,15 +59,18 @@ def fetch_jars() -> Path:
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gistline"
     cache = Path(os.environ.get("GISTLINE_CACHE") or home).absolute()
     jars = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
-    if not jars.exists():
-        maven = require("mvn", "Maven")
-        print("Fetching Kafka's jars with Maven. This happens once.", file=sys.stderr)
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as folder:
-            staged = Path(folder, "jars")
-            command = [maven, "-q", "-B", "-f", str(POM), COPY_GOAL, f"-DoutputDirectory={staged}"]
-            run(command, "Maven could not fetch Kafka")
-            if not jars.exists():  # Another broker may have been quicker.
+    if jars.exists():
+        return jars
+    maven = require("mvn", "Maven")
+    cache.mkdir(parents=True, exist_ok=True)
+    with jars.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Two Mavens would trip over each other's downloads.
+        if not jars.exists():
+            print("Fetching Kafka's jars with Maven. This happens once.", file=sys.stderr)
+            with tempfile.TemporaryDirectory(dir=cache) as folder:
+                staged = Path(folder, "jars")
+                goal = [COPY_GOAL, f"-DoutputDirectory={staged}"]
+                run([maven, "-q", "-B", "-f", str(POM), *goal], "Maven could not fetch Kafka")
                 staged.rename(jars)
     return jars
 

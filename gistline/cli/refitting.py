@@ -81,14 +81,14 @@ def refit(
     ] = "127.0.0.1",
 ) -> None:
     """Train on from the live model, and make the result live only if it is better."""
-    if every:
-        from training.refit.outcome import metrics_file, serve_metrics
-        from training.refit.schedule import parse_every, repeat
+    from training.refit.outcome import metrics_file, serve_metrics
+    from training.refit.schedule import is_repetition, parse_every, repeat
 
+    if every and not is_repetition():
         next_start = parse_every(every)
         if metrics_port:
             serve_metrics(metrics_file(models, task), metrics_host, metrics_port)
-        repeat([sys.executable, "-m", "gistline", *sys.argv[1:], "--every", ""], next_start, models)
+        repeat([sys.executable, "-m", "gistline", *sys.argv[1:]], next_start, models)
         return
 
     from training.refit.cycle import refit

@@ -1,6 +1,7 @@
 """Run a cycle again and again, each in a process of its own so that its memory is given back."""
 
 import logging
+import os
 import re
 import signal
 import subprocess
@@ -18,6 +19,7 @@ from training.refit.lock import refit_lock
 
 log = logging.getLogger(__name__)
 
+_REPETITION = "_GISTLINE_ONE_CYCLE"
 _INTERVAL = re.compile(r"(\d{1,6}(?:\.\d+)?) ?([smhd])")
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 
@@ -52,7 +54,7 @@ def repeat(command: list[str], next_start: NextStart, repository: Path) -> None:
                 time.sleep(min(left, 60))  # The clock may be set, or the machine asleep.
             with refit_lock(repository, wait=True):  # The other task's refit may be running.
                 last = _now()
-            with subprocess.Popen(command) as cycle:
+            with subprocess.Popen(command, env=os.environ | {_REPETITION: "1"}) as cycle:
                 try:
                     status = cycle.wait()
                 finally:
@@ -62,6 +64,11 @@ def repeat(command: list[str], next_start: NextStart, repository: Path) -> None:
             if status:
                 log.warning("The refit ended with status %d.", status)
     log.info("Stopped by a signal. The next start resumes a refit that was under way.")
+
+
+def is_repetition() -> bool:
+    """Whether `repeat` started this process, which is then to run one cycle."""
+    return _REPETITION in os.environ
 
 
 def _now() -> datetime:
