@@ -11,8 +11,7 @@ import shutil
 from pathlib import Path
 
 from benchmarks.services import timed
-from pipelines.parsing import issue_of
-from pipelines.sources.files import read_records
+from training.titles.issues import read_issues
 
 
 def write_array(issues: Path, copies: int, path: Path) -> int:
@@ -20,7 +19,7 @@ def write_array(issues: Path, copies: int, path: Path) -> int:
     count = 0
     with path.open("w", encoding="utf-8") as file:
         for copy in range(copies):
-            for issue in map(issue_of, read_records([issues], "issues")):
+            for issue, _ in read_issues([issues]):
                 count += 1
                 url = f"https://tracker.example/copy-{copy}/{issue.project}/issues/{count}"
                 fields = {"number": count, "url": url, "title": issue.title, "body": issue.body}
