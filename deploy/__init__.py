@@ -1,0 +1,1 @@
+"""Deployment files, and launchers for this machine."""
