@@ -22,6 +22,11 @@ _STOP_SECONDS = 40
 _REPLAY_SPEED = 3_000  # The sample's day then passes in a quarter of a minute.
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 @contextmanager
 def running(command: list[str], log: Path | None = None) -> Iterator["subprocess.Popen[bytes]"]:
     """In a session of its own, so that Ctrl-C reaches it only through us, and in its turn."""
@@ -40,8 +45,7 @@ def running(command: list[str], log: Path | None = None) -> Iterator["subprocess
 @contextmanager
 def service(command: list[str], log: Path) -> Iterator[tuple[str, int]]:
     """The address and the process id of a broker or a model server, once it is ready."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with running([*command, f"--port={port}"], log) as process:
         while "is ready" not in log.read_text():
             if process.poll() is not None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal
 
@@ -50,9 +50,11 @@ def current_rows(
     folder: Folder, table: Literal["titles", "summaries", "rejects"]
 ) -> Iterator[dict[str, Any]]:
     """The current row of each issue or thread in an output folder, or its rejects."""
+    from pipelines.shared.copies import on_this_machine
     from pipelines.tables import reading
 
-    return reading.current_rows(Path(folder), table)
+    with on_this_machine(str(fspath(folder)), [table]) as path:
+        return reading.current_rows(path, table)  # It has mapped the files by then.
 
 
 def _ask(

@@ -1,11 +1,11 @@
-"""The backfill driver: files in, rows out."""
+"""The one-machine backfill driver: files in, rows out."""
 
 import hashlib
 import logging
 import math
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -15,7 +15,9 @@ from pipelines.settings import Hints, Settings
 from pipelines.sources.files import Reader
 from pipelines.sources.locations import InputFile, find_files
 from pipelines.sources.record import Kind, Record
+from pipelines.state.runs import Run
 from pipelines.tally import Tally, counted
+from pipelines.transforms.ingest import Parser
 from pipelines.upkeep import keep_up
 from schemas.errors import ModelCrashError, ServerUnavailableError
 from schemas.inference import Task
@@ -23,13 +25,16 @@ from schemas.tables import SCHEMAS
 
 log = logging.getLogger(__name__)
 
-# FnApiRunner holds a stage's whole output in memory, so the input goes through in shards.
-_RECORDS_PER_SHARD = 20_000
-_BYTES_PER_SHARD = 32_000_000
+# FnApiRunner holds a stage's whole output in memory, so the input goes through in parts.
+_RECORDS_PER_PART = 20_000
+_BYTES_PER_PART = 32_000_000
 _STEP_SECONDS = 15.0
 _MAX_FAILED_STEPS = 3
 _MAX_CRASHED_STEPS = 20  # It takes four crashes, and the restarts between, to find a culprit.
 _SECONDS_AFTER_CRASH = 4.0
+
+TASK_OF: dict[Kind, Task] = {"issues": "titles", "threads": "threads"}
+BetweenSteps = Callable[[Outlook | None], None]
 
 
 def backfill(
@@ -45,30 +50,46 @@ def backfill(
     No thread is summarized from a part of its events, and a rerun after a kill or a success
     asks the model only for what has no row yet or, with `redo`, a row of another model.
     """
-    files = _outside(settings.out, find_files(inputs, hints))
-    task: Task = "titles" if kind == "issues" else "threads"
-    with open_processor(settings, [task]) as job:
-        if task == "threads" or settings.blocked_words:
-            job.enforce_word_list()
-        job.lanes[task].await_model(settings.wait)
-        model = job.lanes[task].model_name() if redo else None
-        job.issues.redo_unless = job.threads.redo_unless = model
-        run = job.start_backfill(_identity(files, kind, model, settings))
+    files = outside(settings.out, find_files(inputs, hints))
+    task = TASK_OF[kind]
+    with open_processor(settings, [task]) as (job, parser):
+
+        def between_steps(outlook: Outlook | None) -> None:
+            keep_up(job.folder, deleted_by=time.time() - settings.timing.purge_after)
+            job.tally.report_progress(job.waiting, outlook)
+
+        model = prepare(job, task, settings, redo=redo)
+        run = job.start_backfill(identity(files, kind, model, settings))
         if run.records:
             log.info("Resuming after %s.", counted(run.records, "record"))
         if run.stage == "reading":
-            _ingest(job, Reader(files, kind), run.records, settings)
-        while task == "threads" and job.look(math.inf, exact=True):
-            _between_steps(job, settings)
-        _infer(job, task, settings)
-        while job.archive():
-            pass
+            _ingest(job, parser, Reader(files, kind), run, between_steps)
+        work_off(job, task, settings, between_steps)
         keep_up(job.folder, deleted_by=math.inf)
         job.reach("done")
         return job.tally
 
 
-def _outside(out: Path, files: list[InputFile]) -> list[InputFile]:
+def prepare(job: Processor, task: Task, settings: Settings, *, redo: bool) -> str | None:
+    """Wait for the model. With `redo`, return the name that rows must have."""
+    if task == "threads" or settings.blocked_words:
+        job.enforce_word_list()
+    job.lanes[task].await_model(settings.wait)
+    model = job.lanes[task].model_name() if redo else None
+    job.issues.redo_unless = job.threads.redo_unless = model
+    return model
+
+
+def work_off(job: Processor, task: Task, settings: Settings, between_steps: BetweenSteps) -> None:
+    """Turn all that waits in the state into rows."""
+    while task == "threads" and job.look(math.inf, exact=True):
+        between_steps(None)
+    _infer(job, task, settings, between_steps)
+    while job.archive():
+        pass
+
+
+def outside(out: Path, files: list[InputFile]) -> list[InputFile]:
     """The output folder may lie inside an input folder."""
     own = [out.resolve() / name for name in (*SCHEMAS, "_state", "report.html")]
     return [
@@ -76,7 +97,7 @@ def _outside(out: Path, files: list[InputFile]) -> list[InputFile]:
     ]
 
 
-def _identity(
+def identity(
     files: list[InputFile], kind: Kind, model: str | None, settings: Settings
 ) -> str | None:
     """All that decides which records are read and which of them are queued."""
@@ -87,9 +108,11 @@ def _identity(
     return hashlib.sha256(repr((facts, asked, settings.keep_text)).encode()).hexdigest()
 
 
-def _ingest(job: Processor, reader: Reader, committed: int, settings: Settings) -> None:
+def _ingest(
+    job: Processor, parser: Parser, reader: Reader, run: Run, between_steps: BetweenSteps
+) -> None:
     records = iter(reader)
-    deque(islice(records, committed), maxlen=0)
+    deque(islice(records, run.records), maxlen=0)
     passed = reader.share_read() or 0.0
 
     def share_read(_: int) -> float | None:
@@ -97,19 +120,19 @@ def _ingest(job: Processor, reader: Reader, committed: int, settings: Settings) 
         return (share - passed) / (1 - passed) if share and passed < 1 else None
 
     outlook = Outlook("Reading", share_read)
-    for shard in _shards(records):
-        job.ingest(job.parse(shard))
-        _between_steps(job, settings, outlook)
+    for part in in_parts(records, _RECORDS_PER_PART):
+        job.ingest(parser.parse(part, run.number))
+        between_steps(outlook)
     job.reach("read")
 
 
-def _infer(job: Processor, task: Task, settings: Settings) -> None:
+def _infer(job: Processor, task: Task, settings: Settings, between_steps: BetweenSteps) -> None:
     lane, failures, total = job.lanes[task], 0, job.waiting()
     outlook = Outlook(task.capitalize(), lambda waiting: 1 - waiting / total)
     while jobs := job.next_jobs(task, math.inf, min(_STEP_SECONDS, settings.deadline / 4)):
         step = lane.run(jobs)
         job.complete(step)
-        _between_steps(job, settings, outlook)
+        between_steps(outlook)
         failures = failures + 1 if step.error else 0
         if step.error is None:
             continue
@@ -127,19 +150,14 @@ def _infer(job: Processor, task: Task, settings: Settings) -> None:
         lane.await_model(settings.wait)
 
 
-def _between_steps(job: Processor, settings: Settings, outlook: Outlook | None = None) -> None:
-    keep_up(job.folder, deleted_by=time.time() - settings.timing.purge_after)
-    job.tally.report_progress(job.waiting, outlook)
-
-
-def _shards(records: Iterable[Record]) -> Iterator[list[Record]]:
-    shard: list[Record] = []
+def in_parts(records: Iterable[Record], most: int) -> Iterator[list[Record]]:
+    part: list[Record] = []
     size = 0
     for record in records:
-        shard.append(record)
+        part.append(record)
         size += len(record.value or b"")
-        if len(shard) == _RECORDS_PER_SHARD or size >= _BYTES_PER_SHARD:
-            yield shard
-            shard, size = [], 0
-    if shard:
-        yield shard
+        if len(part) == most or size >= _BYTES_PER_PART:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part

@@ -108,6 +108,15 @@ def merge(folds: Iterable[Facts]) -> Facts:
     return fold(item for facts in folds for item in facts.items())
 
 
+def as_rows(facts: Facts) -> list[Any]:
+    """Plain values, which are quick to pickle and can be JSON."""
+    return [(*slot, *stamp, value) for slot, (stamp, value) in facts.items()]
+
+
+def from_rows(rows: Iterable[Any]) -> Facts:
+    return {Slot(a, b, c): Fact(Stamp(d, e, f), value) for a, b, c, d, e, f, value in rows}
+
+
 def is_deletion(fact: Fact | None) -> bool:
     return fact is not None and fact.value is None
 

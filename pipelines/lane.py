@@ -6,13 +6,11 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from threading import Lock
 from typing import Any
 
 from pipelines.summarizing import SummaryJob
 from pipelines.suspects import STRIKES, CrashLog, Suspects
-from pipelines.tables.folder import writing_to
 from pipelines.transforms.inference import BATCH_SIZES, Handler, Infer, Job, Outcome, TritonHandler
 from pipelines.transforms.running import BoundedRunner
 from schemas.errors import GistlineError, ModelCrashError, WriteError
@@ -36,15 +34,17 @@ class Step:
 
 
 class Lane:
-    """A step is one pipeline. A lane runs one step at a time, on any thread."""
+    """A step is one pipeline or, without a runner, a call. It runs one at a time, on any thread."""
 
     def __init__(
-        self, handler: Handler, runner: BoundedRunner, scratch: Path, crashes: CrashLog | None
+        self,
+        handler: Handler,
+        runner: BoundedRunner | None = None,
+        crashes: CrashLog | None = None,
     ) -> None:
         self.task = handler.task
         self._handler = handler
         self._runner = runner
-        self._scratch = scratch
         self._crashes = crashes
         self._suspects = crashes.suspects[self.task] if crashes else Suspects()
         self._seconds_per_job: float | None = None
@@ -99,11 +99,7 @@ class Lane:
         keys = [job.key for job in jobs]
         self._note(keys)
         started_at, started = time.time(), time.monotonic()
-        try:
-            with writing_to(self._scratch):
-                output = self._runner.run(enumerate(jobs), Infer(self._handler), self._scratch)
-        except WriteError as full:
-            output = [Outcome(0, error=full)]
+        output = self._infer(jobs)
         seconds = time.monotonic() - started
         # Keyed, because a runner may deliver a bundle twice.
         done = {outcome.index: outcome for outcome in output if not outcome.error}
@@ -119,6 +115,14 @@ class Lane:
             self._pace(seconds / len(jobs), has_failed=error is not None)
         results = [(jobs[index], done[index].result) for index in sorted(done)]
         return Step(results, error, started_at, seconds, requests)
+
+    def _infer(self, jobs: Sequence[Job]) -> list[Outcome]:
+        if self._runner is None:
+            return self._handler.infer_here(jobs)
+        try:
+            return self._runner.run(enumerate(jobs), Infer(self._handler))
+        except WriteError as full:
+            return [Outcome(0, error=full)]
 
     def _pace(self, seconds_per_job: float, *, has_failed: bool) -> None:
         """Steps shrink at once when calls run long or time out, and grow by doubling."""

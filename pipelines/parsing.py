@@ -15,6 +15,8 @@ from schemas.mapping import NO_MAPPING, FieldMapping
 from schemas.parsing import BadComment, parse_issue, parse_object, parse_thread_events
 from schemas.rows import reject
 
+RECORDS_PER_CHUNK = 2_000
+
 
 class IssueVersion(NamedTuple):
     issue: Issue
@@ -31,6 +33,17 @@ class Chunk:
     records: list[Record]
     run: int = 0
     mapping: FieldMapping = NO_MAPPING
+    measures_progress: bool = False
+
+
+class Progress(NamedTuple):
+    """How much was said about a thread, repeats included. It is the same however that is cut up."""
+
+    facts: int = 0
+    newest: int = 0
+
+    def plus(self, other: "Progress") -> "Progress":
+        return Progress(self.facts + other.facts, max(self.newest, other.newest))
 
 
 @dataclass
@@ -40,6 +53,7 @@ class ParsedChunk:
     threads: dict[str, Facts] = field(default_factory=dict)
     rejects: list[Rejection] = field(default_factory=list)
     skips: Counter[str] = field(default_factory=Counter)
+    progress: dict[str, Progress] = field(default_factory=dict)
 
 
 def parse_chunk(chunk: Chunk) -> ParsedChunk:
@@ -72,6 +86,8 @@ def parse_chunk(chunk: Chunk) -> ParsedChunk:
             row = reject(record.origin, str(error), record.value or record.key or b"")
             parsed.rejects.append(Rejection(row, subjects_of(record, fields)))
     parsed.threads = {thread_id: fold(facts) for thread_id, facts in stated.items()}
+    for thread_id, facts in stated.items() if chunk.measures_progress else ():
+        parsed.progress[thread_id] = Progress(len(facts), max(f.stamp.time for _, f in facts))
     return parsed
 
 

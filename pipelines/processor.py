@@ -9,16 +9,11 @@ import gc
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from typing import Literal
 
-from model_server.engines import choose_models
-from model_server.threads.word_list import WordList
-from pipelines.fold import Facts
 from pipelines.lane import Lane, Step
-from pipelines.parsing import Chunk, ParsedChunk
 from pipelines.settings import Settings
-from pipelines.sources.record import Position, Record
+from pipelines.sources.record import Position
 from pipelines.state import database
 from pipelines.state.erasures import ErasureStore
 from pipelines.state.issues import IssueStore
@@ -29,42 +24,27 @@ from pipelines.state.threads import ThreadStore
 from pipelines.subjects import Rejection, Subject
 from pipelines.summarizing import Policy
 from pipelines.suspects import CrashLog
-from pipelines.tables.folder import OutputFolder, open_output, writing_to
+from pipelines.tables.folder import OutputFolder, open_output
 from pipelines.tables.redaction import purged_reject
 from pipelines.tally import Tally, cause_of
 from pipelines.titling import TitleJob
-from pipelines.transforms.inference import (
-    FollowingHandler,
-    Handler,
-    InProcessHandler,
-    Job,
-    TritonHandler,
-)
-from pipelines.transforms.ingest import Folded, ParseAndFold
+from pipelines.transforms.inference import Job, handlers_for
+from pipelines.transforms.ingest import Parsed, Parser
+from pipelines.transforms.runners import beam_options
 from pipelines.transforms.running import BoundedRunner
-from schemas.errors import UsageError
 from schemas.inference import Task
 from schemas.mapping import FieldMapping
 from schemas.rows import RejectRow, Row
 
-_RECORDS_PER_CHUNK = 2_000
 _CALLS_PER_BACKFILL_STEP = 128  # Starting a pipeline costs more than a quick model's call.
 
 
-@dataclass(frozen=True)
-class Parsed:
-    records: int = 0
-    chunks: list[ParsedChunk] = field(default_factory=list)
-    threads: dict[str, Facts] = field(default_factory=dict)
-
-
 class Processor:
-    """Only `parse` and the lanes may be used from other threads."""
+    """Only the lanes may be used from other threads."""
 
     def __init__(
         self,
         folder: OutputFolder,
-        runner: BoundedRunner,
         lanes: dict[Task, Lane],
         policy: Policy,
         settings: Settings,
@@ -77,8 +57,6 @@ class Processor:
         self.threads = ThreadStore(folder.db, policy, settings.timing)
         self.outbox: Outbox | None = None
         """If set, new rows also go there."""
-        self._runner = runner
-        self._mapping = FieldMapping(settings.mapping)
         self._run: Run | None = None
 
     def start_backfill(self, given: str | None) -> Run:
@@ -99,20 +77,6 @@ class Processor:
     def enforce_word_list(self) -> None:
         with self._commit() as rows:
             rows += self.threads.enforce_word_list(time.time())
-
-    def parse(self, records: Sequence[Record]) -> Parsed:
-        if not records:
-            return Parsed()
-        chunks = [
-            Chunk(at, list(records[at : at + _RECORDS_PER_CHUNK]), self._number, self._mapping)
-            for at in range(0, len(records), _RECORDS_PER_CHUNK)
-        ]
-        with writing_to(self.folder.path):
-            output = self._runner.run(chunks, ParseAndFold(), self.folder.staging)
-        # Keyed, because a runner may deliver a bundle twice.
-        parsed = {item.index: item for item in output if isinstance(item, ParsedChunk)}
-        folded = {item.thread_id: item.facts for item in output if isinstance(item, Folded)}
-        return Parsed(len(records), [parsed[index] for index in sorted(parsed)], folded)
 
     def ingest(self, parsed: Parsed, position: Position | None = None) -> None:
         """Commit the records' effect on the state, their rejects and deletions, and `position`."""
@@ -202,22 +166,20 @@ class Processor:
 
 
 @contextmanager
-def open_processor(settings: Settings, tasks: Sequence[Task]) -> Iterator[Processor]:
+def open_processor(settings: Settings, tasks: Sequence[Task]) -> Iterator[tuple[Processor, Parser]]:
     """Check the settings and lock the output folder."""
-    handlers = _handlers(settings, tasks)
-    runner = BoundedRunner(settings.beam_arguments)
-    FieldMapping(settings.mapping)
-    blocked = WordList.read(settings.blocked_words) if settings.blocked_words else WordList()
-    policy = Policy(settings.max_words, settings.method, blocked)
+    handlers, options = handlers_for(settings, tasks), beam_options(settings.beam_arguments)
+    mapping, policy = FieldMapping(settings.mapping), Policy.of(settings)
     with open_output(settings.out) as folder, ExitStack() as stack:
+        runner = BoundedRunner(options, folder.staging)
         if settings.keep_text is False:
             drop_kept(folder.db)
         crashes = None if settings.server else CrashLog(folder.staging.parent)
         if crashes:
             stack.enter_context(crashes.watching())
-        lanes = {h.task: Lane(h, runner, folder.staging, crashes) for h in handlers}
+        lanes = {h.task: Lane(h, runner, crashes) for h in handlers}
         stack.enter_context(_rare_collections())
-        yield Processor(folder, runner, lanes, policy, settings)
+        yield Processor(folder, lanes, policy, settings), Parser(runner, mapping)
 
 
 @contextmanager
@@ -229,21 +191,3 @@ def _rare_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*before)
-
-
-def _handlers(settings: Settings, tasks: Sequence[Task]) -> list[Handler]:
-    if settings.server is None and settings.repository:
-        if settings.models:
-            raise UsageError("Give either a repository (--models) or model folders (--model).")
-        return [FollowingHandler(task, settings.repository.resolve()) for task in tasks]
-    if settings.server is None:
-        folders = choose_models(tasks, settings.models)
-        return [InProcessHandler(task, folder) for task, folder in folders.items()]
-    if settings.models:
-        raise UsageError(
-            "--model runs a model in this process, so it does not go with --server. "
-            "Give it to `gistline serve` instead."
-        )
-    return [
-        TritonHandler(t, settings.server, settings.deadline, settings.server_tls) for t in tasks
-    ]

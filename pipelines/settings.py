@@ -1,5 +1,6 @@
 """The drivers' settings. This imports nothing heavy, so `gistline --help` can read the defaults."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -9,6 +10,10 @@ from schemas.limits import DEFAULT_MAX_WORDS
 
 if TYPE_CHECKING:
     from model_server.serving.tls import Tls
+
+
+def is_uri(address: str) -> bool:
+    return bool(re.match(r"[a-z][a-z0-9+]+://", address))
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,10 @@ class Settings:
     deadline: float = 300.0
     """Seconds that one call to the model server may take."""
     beam_arguments: tuple[str, ...] = ()
+    out_uri: str | None = None
+    """Stands in for `out` if the folder is in object storage."""
+    shards: int | None = None
+    """Into how many parts a cluster's work is divided."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,8 @@ class Subscription:
     """Where to start in a topic that is new to the folder. A time is in microseconds."""
     until_caught_up: bool = False
     accept_new_cluster: bool = False
+    share: tuple[int, int] = (0, 1)
+    """Only the partitions whose number leaves the first as its remainder by the second."""
 
 
 @dataclass(frozen=True)

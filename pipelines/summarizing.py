@@ -13,6 +13,7 @@ from model_server.threads.topics import still_discussed
 from model_server.threads.word_list import WordList
 from pipelines.fold import Standing, Thread
 from pipelines.freshness import Change, change_in_likes, round_likes
+from pipelines.settings import Settings
 from schemas.fields import to_datetime
 from schemas.inference import Method, ThreadReply, ThreadRequest, input_hash
 from schemas.limits import DEFAULT_MAX_WORDS
@@ -29,6 +30,11 @@ class Policy:
     max_words: int = DEFAULT_MAX_WORDS
     method: Method | None = None
     blocked: WordList = field(default_factory=WordList)
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        blocked = WordList.read(settings.blocked_words) if settings.blocked_words else WordList()
+        return cls(settings.max_words, settings.method, blocked)
 
     @cached_property
     def fingerprint(self) -> str:

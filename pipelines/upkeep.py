@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from pipelines.state.database import scrub
+from pipelines.state.database import scrub, state_in
 from pipelines.state.erasures import Erasures, ErasureStore
 from pipelines.state.outbox import Outbox
 from pipelines.tables.compaction import Plan, grouped, rewrite
@@ -86,7 +86,7 @@ def keep_up(folder: OutputFolder, *, deleted_by: float, thorough: bool = False) 
 
 def compact(path: Path) -> None:
     """Merge and purge now. If a job holds the folder, ask it to, and wait until it has."""
-    if not (path / "_state" / "state.sqlite").is_file():
+    if not state_in(path).is_file():
         raise GistlineError(f"{path} is no output folder. Name the folder that was given to --out.")
     before = _count_files(path)
     request = _requests(path) / f"{uuid.uuid4().hex}.request"

@@ -1,5 +1,8 @@
 """The errors that a user can act on. The command line prints them without a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class GistlineError(Exception):
     """The run cannot go on. The message names the cause and what to do."""
@@ -46,3 +49,14 @@ def first_sentence(error: Exception) -> str:
     """The start of a library's error message, to quote inside one of ours."""
     line = (str(error).strip() or type(error).__name__).splitlines()[0]
     return line.split(". ")[0].rstrip(".")[:240]
+
+
+@contextmanager
+def listening(host: str, port: int, option: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = (error.strerror or str(error)).split(" (")[0]
+        raise GistlineError(
+            f"Cannot listen on {host}:{port}: {cause}. Choose another {option}."
+        ) from None

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -11,6 +10,9 @@ from pathlib import Path
 
 import duckdb
 import pyarrow.parquet as pq
+
+from deploy.stack import free_port as free_port
+from gistline.api import current_rows
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "gistline" / "sample"
@@ -28,11 +30,6 @@ def run(*arguments, status=0, env=None):
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def eventually(check, seconds=90):
@@ -89,6 +86,23 @@ def current(out, table):
     """The row of highest revision, by id."""
     key = "issue_id" if table == "titles" else "thread_id"
     return {row[key]: row for row in sorted(all_rows(out, table), key=lambda r: r["revision"])}
+
+
+def comparable(out, table, *left_out):
+    """The current rows, without what differs between two runs."""
+    return {
+        key: {name: row[name] for name in row.keys() - {"processed_at", *left_out}}
+        for key, row in current(out, table).items()
+    }
+
+
+def exported(folder, table, *left_out):
+    """What `export` would print of a path or a URI, in order, without times of writing."""
+    rows = [
+        {name: value for name, value in row.items() if name not in ("processed_at", *left_out)}
+        for row in current_rows(folder, table)
+    ]
+    return sorted(rows, key=str)
 
 
 def holds(out, text):

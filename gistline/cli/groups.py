@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import BadParameter, Option
 
 from gistline.cli import options
-from pipelines.settings import Brokers, Hints, Sasl, Settings, Topics
+from pipelines.settings import Brokers, Hints, Sasl, Settings, Topics, is_uri
 from schemas.errors import UsageError
 
 if TYPE_CHECKING:
@@ -82,6 +82,7 @@ def job_settings(
     blocked_words: options.BlockedWords = None,
     wait: options.Wait = Settings.wait,
     deadline: options.Deadline = Settings.deadline,
+    shards: options.Shards = None,
     beam_options: options.BeamOptions = "",
     log_format: options.LogFormat = "text",
 ) -> Settings:
@@ -90,7 +91,9 @@ def job_settings(
     except ValueError as error:
         raise BadParameter(f"{error}.", param_hint="'--beam-options'") from None
     return Settings(
-        out=out,
+        out=Path(out),
+        out_uri=out if is_uri(out) else None,
+        shards=shards,
         server=server,
         server_tls=secured,
         models=tuple(model or ()),

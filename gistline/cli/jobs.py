@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, BadParameter, Option
 
 from gistline.cli import groups, options
-from pipelines.settings import Brokers, Hints, Settings, Topics
+from pipelines.settings import Brokers, Hints, Settings, Topics, is_uri
 from schemas.errors import UsageError
 
 if TYPE_CHECKING:
@@ -36,9 +36,16 @@ def backfill(
     if only_poor_titles and kind != "issues":
         raise UsageError("--only-poor-titles is for issues. Leave it out for threads.")
     from pipelines.backfill import backfill
+    from pipelines.cluster.choice import shared_folder
 
     settings = replace(settings, only_poor_titles=only_poor_titles)
-    report_tally(backfill(kind, inputs, settings, hints, redo=redo), settings.out)
+    if folder := shared_folder(settings):
+        from pipelines.cluster.backfill import backfill_on_cluster
+
+        tally = backfill_on_cluster(kind, inputs, settings, hints, folder, redo=redo)
+    else:
+        tally = backfill(kind, inputs, settings, hints, redo=redo)
+    report_tally(tally, settings)
 
 
 @groups.taking(brokers=groups.kafka_brokers, topics=groups.kafka_topics, hints=groups.file_hints)
@@ -64,7 +71,7 @@ def publish(
 
 def export(
     table: Annotated[Literal["titles", "summaries", "rejects"], Argument(help="Which table.")],
-    folder: options.Folder,
+    folder: options.AnyFolder,
     form: Annotated[Literal["jsonl", "csv"], Option("--format", help="How to print.")] = "jsonl",
     since: Annotated[
         str | None,
@@ -72,6 +79,7 @@ def export(
     ] = None,
 ) -> None:
     """Print the current row of each issue or thread, or the rejects."""
+    from pipelines.shared.copies import on_this_machine
     from pipelines.tables.export import write_csv, write_jsonl
     from pipelines.tables.reading import current_rows
     from schemas.fields import parse_time, to_datetime
@@ -80,33 +88,45 @@ def export(
         moment = to_datetime(parse_time(since))
     except ValueError as error:
         raise BadParameter(f"{error}.", param_hint="'--since'") from None
-    rows = current_rows(folder, table, moment)
-    if form == "csv":
-        write_csv(rows, table, sys.stdout)
-    else:
-        write_jsonl(rows, sys.stdout)
+    with on_this_machine(folder, [table]) as path:
+        rows = current_rows(path, table, moment)
+        if form == "csv":
+            write_csv(rows, table, sys.stdout)
+        else:
+            write_jsonl(rows, sys.stdout)
 
 
-def compact(folder: options.Folder, log_format: options.LogFormat = "text") -> None:
+def compact(folder: options.AnyFolder, log_format: options.LogFormat = "text") -> None:
     """Merge small files and purge deleted text. Safe beside a running stream."""
+    from pipelines.shared.folder import SharedFolder
+    from pipelines.shared.upkeep import compact_shared
     from pipelines.upkeep import compact
 
-    compact(folder)
+    if shared := SharedFolder.found_at(folder):
+        compact_shared(shared)
+    else:
+        compact(Path(folder))
 
 
 def report(
-    folder: options.Folder,
+    folder: options.AnyFolder,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The page.", show_default="DIR/report.html")
     ] = None,
 ) -> None:
     """Write one HTML page of the titles, summaries and rejects."""
     from pipelines.report.page import write_report
+    from pipelines.shared.copies import on_this_machine
+    from pipelines.shared.folder import NOTES
+    from schemas.tables import SCHEMAS
 
-    log.info("Wrote %s.", write_report(folder, out))
+    page = out or (Path("report.html") if is_uri(folder) else None)
+    with on_this_machine(folder, [*SCHEMAS, NOTES]) as path:
+        log.info("Wrote %s.", write_report(path, page))
 
 
-def report_tally(tally: "Tally", out: Path) -> None:
+def report_tally(tally: "Tally", settings: Settings) -> None:
     log.info("Done: %s.", tally, extra=tally.facts("done"))
     if tally.rejects:
-        log.info("See why with: gistline export rejects %s", shlex.quote(str(out)))
+        out = shlex.quote(settings.out_uri or str(settings.out))
+        log.info("See why with: gistline export rejects %s", out)

@@ -27,6 +27,7 @@ for _command in (
     jobs.compact,
     serving.serve,
     serving.probe,
+    serving.worker,
     training.train,
     training.evaluate,
     refitting.refit,

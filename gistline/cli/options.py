@@ -45,7 +45,16 @@ Dates = Annotated[
     Literal["day-first", "month-first"] | None,
     Option(help="How to read 01/02/2026, if the file does not show it."),
 ]
-Out = Annotated[Path, Option(metavar="DIR", help="The folder for the tables and their state.")]
+Out = Annotated[str, Option(metavar="DIR", help="The folder for the tables: a path, or a URI.")]
+Shards = Annotated[
+    int | None,
+    Option(
+        min=1,
+        max=100_000,
+        help="Into how many parts a cluster divides a new folder's work.",
+        show_default="32",
+    ),
+]
 Brokers = Annotated[
     str, Option(metavar="HOST:PORT", callback=_addresses, help="Kafka brokers, comma-separated.")
 ]
@@ -78,6 +87,9 @@ Wait = Annotated[
 Deadline = Annotated[float, Option(min=0.001, help="Seconds that one call to Triton may take.")]
 BeamOptions = Annotated[str, Option(help="Beam's options in one string; or give them after --.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The folder that was given to --out.")]
+AnyFolder = Annotated[
+    str, Argument(metavar="DIR", help="The folder or the URI that was given to --out.")
+]
 Map = Annotated[
     list[str] | None,
     Option(metavar="FIELD=PATH", help="Where your records have a field: thread_id=story.id."),

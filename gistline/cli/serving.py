@@ -1,4 +1,4 @@
-"""The command that runs the model server."""
+"""The commands that serve others: the models, and a cluster's workers."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -81,3 +81,13 @@ def probe(
     for task, request in PROBES.items():
         (answer,) = TritonClient(server, task, deadline, secured).answer([request])
         print(task, Reply.model_validate_json(answer).model)
+
+
+def worker(
+    port: Annotated[int, Option(min=1, max=65535, help="For --environment_config.")] = 50000,
+    log_format: options.LogFormat = "text",
+) -> None:
+    """Do a cluster's Python work on this machine, beside Flink's task manager."""
+    from pipelines.cluster.worker import serve_workers
+
+    serve_workers(port)

@@ -94,17 +94,22 @@ def stream(
         bool, Option("--new-cluster", help="Carry on with another Kafka cluster than before.")
     ] = False,
 ) -> None:
-    """Write titles and summaries for what arrives in Kafka, each exactly once."""
+    """Write titles and summaries for what arrives in Kafka."""
     if len({*topics, outlets.topic}) < 3:
         raise UsageError("--issues-topic, --comments-topic and --output-topic must all differ.")
     subscription = Subscription(topics, _start(start_from), until_caught_up, new_cluster)
     stop = Stop()
     try:
+        from pipelines.cluster.choice import shared_folder
         from pipelines.streaming.driver import stream
 
         settings = replace(settings, timing=timing, mapping=tuple(map or ()))
-        tally = stream(brokers, subscription, outlets, settings, stop)
-        report_tally(tally, settings.out)
+        if folder := shared_folder(settings):
+            from pipelines.cluster.stream import stream_on_cluster
+
+            stream_on_cluster(brokers, subscription, outlets, settings, folder)
+        else:
+            report_tally(stream(brokers, subscription, outlets, settings, stop), settings)
     except KeyboardInterrupt:
         log.info("Stopped by a signal. The next start carries on from the last commit.")
     if stop.is_asked and until_caught_up:

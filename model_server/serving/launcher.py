@@ -18,7 +18,7 @@ from model_server.serving.installation import existing_triton, install_triton
 from model_server.serving.supervisor import STOP_SECONDS, Server, supervise
 from model_server.serving.tls import Tls
 from model_server.versions import Versions, seed_repository
-from schemas.errors import GistlineError
+from schemas.errors import GistlineError, listening
 from schemas.inference import PROBES, TASKS
 
 log = logging.getLogger(__name__)
@@ -137,9 +137,6 @@ def _is_listening(host: str, port: int) -> bool:
 
 
 def _require_free(host: str, port: int) -> None:
-    try:
+    with listening(host, port, "port"):
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port), family=family).close()
-    except OSError as error:
-        cause = (error.strerror or str(error)).split(" (")[0]
-        raise GistlineError(f"Cannot listen on {host}:{port}: {cause}. Choose another.") from None

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.report.history import History
-from pipelines.state.database import read_database
+from pipelines.shared.folder import NOTES, SharedFolder, erasures_in
+from pipelines.shared.storage import Storage
+from pipelines.state.database import read_database, state_in
 from pipelines.state.erasures import Erasures, ErasureStore
 from pipelines.state.runs import all_skips
 from pipelines.tables.reading import batches, current_rows, snapshot
@@ -34,9 +36,11 @@ class Content:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._erasures, skips = Erasures(), {}
-        if (state := folder / "_state" / "state.sqlite").exists():
-            with read_database(state) as db:
+        if state_in(folder).exists():
+            with read_database(state_in(folder)) as db:
                 self._erasures, skips = ErasureStore(db).pending(), all_skips(db)
+        elif (folder / NOTES).is_dir():
+            self._erasures = erasures_in(list(SharedFolder(Storage.at(folder)).notes().values()))
         self._counts: Counter[str] = Counter()
         self._skips = Counter({("Record", reason): count for reason, count in skips.items()})
         self._models: set[str] = set()

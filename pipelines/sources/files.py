@@ -62,6 +62,19 @@ class Reader:
         """Of the input's bytes. None if their number is unknown."""
         return min(1.0, sum(m.read for m in self._meters) / self._size) if self._size else None
 
+    def apart(self, halves: Halves) -> Iterator[Record]:
+        """As one of several readers. Half a bug is left in `halves`, and no file is an error."""
+        for file in self._files:
+            self._meters.append(meter := Meter(size=file.size))
+            try:
+                with file.open() as content:
+                    for member in members(file.name, content, meter):
+                        yield from self._of_member(file, member, halves)
+            except OSError as error:
+                cause = error.strerror or error
+                raise GistlineError(f"Cannot read {file.name}: {cause}.") from None
+            meter.read = file.size or 0
+
     def __iter__(self) -> Iterator[Record]:
         for position, record in enumerate(self._records()):
             yield record._replace(position=position)
@@ -73,16 +86,7 @@ class Reader:
 
     def _records(self) -> Iterator[Record]:
         with closing(Halves()) as halves:
-            for file in self._files:
-                self._meters.append(meter := Meter(size=file.size))
-                try:
-                    with file.open() as content:
-                        for member in members(file.name, content, meter):
-                            yield from self._of_member(file, member, halves)
-                except OSError as error:
-                    cause = error.strerror or error
-                    raise GistlineError(f"Cannot read {file.name}: {cause}.") from None
-                meter.read = file.size or 0
+            yield from self.apart(halves)
             for record in joined_bugs(halves):
                 self._judge(record.origin.rpartition(":")[0], record, Item(""))
                 yield record

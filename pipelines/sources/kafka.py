@@ -138,9 +138,9 @@ class KafkaSource:
         for topic in self._admin.describe_topics(list(self._wanted.topics)):
             name, error = topic["name"], errors.for_code(topic["error_code"])
             if error is errors.NoError:
-                partitions = [
-                    TopicPartition(name, p["partition_index"]) for p in topic["partitions"]
-                ]
+                own, readers = self._wanted.share
+                numbers = (p["partition_index"] for p in topic["partitions"])
+                partitions = [TopicPartition(name, n) for n in numbers if n % readers == own]
                 found[name] = _Topic(str(topic.get("topic_id") or "") or None, partitions)
             elif error is not errors.UnknownTopicOrPartitionError:
                 raise error(name)

@@ -113,11 +113,26 @@ COMMIT;
 """
 
 
+def state_in(folder: Path) -> Path:
+    return folder / "_state" / "state.sqlite"
+
+
+def memory_database(image: bytes | None = None) -> sqlite3.Connection:
+    """A state that is no file: an empty one, or the one that `serialize` gave this image."""
+    db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    if image:
+        db.deserialize(image)
+        refuse_newer_format("The job's state", _version(db), FORMAT_VERSION)
+    else:
+        db.executescript(f"PRAGMA page_size=1024; {_SCHEMA}")
+    return db
+
+
 @contextmanager
 def open_database(path: Path) -> Iterator[sqlite3.Connection]:
     """A connection that begins no transaction by itself."""
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
-        (version,) = db.execute("PRAGMA user_version").fetchone()
+        version = _version(db)
         refuse_newer_format(path, version, FORMAT_VERSION)
         for setting in _SETTINGS:
             db.executescript(f"PRAGMA {setting}")
@@ -132,9 +147,7 @@ def read_database(path: Path) -> Iterator[sqlite3.Connection]:
     mode = "mode=ro" if os.access(path.parent, os.W_OK) else "immutable=1"
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as db:
-            refuse_newer_format(
-                path, db.execute("PRAGMA user_version").fetchone()[0], FORMAT_VERSION
-            )
+            refuse_newer_format(path, _version(db), FORMAT_VERSION)
             yield db
     except sqlite3.Error as error:
         raise GistlineError(f"Cannot read {path}: {error}.") from None
@@ -173,3 +186,7 @@ def is_new_reject(db: sqlite3.Connection, row: RejectRow) -> bool:
     """Remember a reject, so that reading the same file again does not write it twice."""
     digest = hashlib.sha256(row.model_dump_json(exclude={"processed_at"}).encode()).digest()[:16]
     return db.execute("INSERT OR IGNORE INTO file_rejects VALUES (?)", (digest,)).rowcount == 1
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])

@@ -3,6 +3,9 @@
 import sqlite3
 from dataclasses import dataclass, field
 
+from pydantic import BaseModel
+
+from pipelines.sources.record import Kind
 from pipelines.subjects import Rejection, Subject
 from schemas.rows import reject_key
 
@@ -21,6 +24,18 @@ class Erasures:
     """Each of those threads' first revision that is known to be without them."""
     rejects: set[bytes] = field(default_factory=set)
     """By `reject_key`."""
+
+
+class Note(BaseModel):
+    """A store's content, to be kept in a file. It has ids and no text."""
+
+    deletions: list[tuple[Kind, str, str, int]] = []
+    """Each subject, and its first revision without the deleted text."""
+    rejects: list[tuple[Kind, str, str, str]] = []
+    """Each subject, and a reject that holds its text."""
+
+    def __bool__(self) -> bool:
+        return bool(self.deletions or self.rejects)
 
 
 class ErasureStore:
@@ -53,6 +68,19 @@ class ErasureStore:
         query = "SELECT reject FROM erasures JOIN reject_subjects USING (kind, id, comment_id)"
         erasures.rejects = {key for (key,) in self._db.execute(query)}
         return erasures
+
+    def take(self) -> Note:
+        """Empty the store. A shared folder keeps what it held."""
+        query = "DELETE FROM erasures RETURNING kind, id, comment_id, clean_from"
+        deletions = self._db.execute(query).fetchall()
+        query = "DELETE FROM reject_subjects RETURNING kind, id, comment_id, hex(reject)"
+        return Note(deletions=deletions, rejects=self._db.execute(query).fetchall())
+
+    def restore(self, note: Note) -> None:
+        for *subject, clean_from in sorted(note.deletions, key=lambda deletion: deletion[-1]):
+            self.add(Subject(*subject), clean_from, 0)  # type: ignore[arg-type]
+        rows = [(*subject, bytes.fromhex(key)) for *subject, key in note.rejects]
+        self._db.executemany("INSERT OR IGNORE INTO reject_subjects VALUES (?, ?, ?, ?)", rows)
 
     def forget(self, erasures: Erasures) -> int:
         """Returns how many deletions they were."""

@@ -63,9 +63,8 @@ class IssueStore:
         if issue.deleted:
             ErasureStore(self._db).add(Subject("issues", issue.id), revision, now)
             return deletion_row(version, revision)
-        stored = json.dumps([_fields(issue), version.time, version.origin])
         query = "INSERT INTO issue_queue VALUES (NULL, ?, ?, ?, ?)"
-        self._db.execute(query, (issue.id, revision, stored, now))
+        self._db.execute(query, (issue.id, revision, encode_version(version), now))
         return None
 
     def waiting(self) -> int:
@@ -91,7 +90,9 @@ class IssueStore:
         for version, revision, row in rows:
             previous = row and TitleRow.model_validate_json(row)
             jobs.append(
-                TitleJob(_decode(version), revision, previous, self._only_poor, self.redo_unless)
+                TitleJob(
+                    decode_version(version), revision, previous, self._only_poor, self.redo_unless
+                )
             )
             if (size := size + len(version)) > _CHARACTERS_PER_STEP:
                 break
@@ -131,15 +132,16 @@ class IssueStore:
         ).fetchone()
 
 
-def _fields(issue: Issue) -> dict[str, object]:
-    return {name: getattr(issue, name) for name in issue.__slots__}
-
-
 def _content_hash(issue: Issue) -> str:
     content = [issue.body, issue.title, issue.project, issue.url, issue.deleted]
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]
 
 
-def _decode(stored: str) -> IssueVersion:
+def encode_version(version: IssueVersion) -> str:
+    fields = {name: getattr(version.issue, name) for name in version.issue.__slots__}
+    return json.dumps([fields, version.time, version.origin])
+
+
+def decode_version(stored: str) -> IssueVersion:
     fields, time, origin = json.loads(stored)
     return IssueVersion(Issue(**fields), time, origin)

@@ -181,6 +181,15 @@ class ThreadStore:
         since: float | None = self._db.execute(query).fetchone()[0]
         return since
 
+    def times(self, thread_id: str) -> tuple[float, float | None]:
+        """When it was last looked at, and when it next needs a look or the model."""
+        entry = self._entry(thread_id)
+        return entry.looked_at, min(filter(None, (entry.due_at, entry.ask_at)), default=None)
+
+    def forget_row(self, thread_id: str) -> None:
+        """Its next row is written even if it says what the last one said."""
+        self._db.execute("UPDATE threads SET row_hash = NULL WHERE id = ?", (thread_id,))
+
     @contextmanager
     def _open(self, thread_id: str, now: float) -> Iterator[tuple[_Entry, FactStore]]:
         """A thread, taken out of the archive if need be. Changes to the entry are saved."""

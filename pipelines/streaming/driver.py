@@ -13,7 +13,7 @@ from functools import partial
 from typing import Literal
 
 from pipelines.lane import Step
-from pipelines.processor import Parsed, Processor, open_processor
+from pipelines.processor import Processor, open_processor
 from pipelines.settings import Brokers, Outlets, Settings, Subscription
 from pipelines.sources.connection import patiently
 from pipelines.sources.kafka import Batch, KafkaSource
@@ -24,6 +24,7 @@ from pipelines.streaming.metrics import serving
 from pipelines.streaming.monitor import Monitor
 from pipelines.streaming.stopping import Stop
 from pipelines.tally import Tally
+from pipelines.transforms.ingest import Parsed, Parser
 from pipelines.upkeep import keep_up
 from schemas.errors import BrokerUnavailableError, ServerUnavailableError, WriteError
 from schemas.inference import TASKS, Task
@@ -44,7 +45,7 @@ def stream(
     brokers: Brokers, subscription: Subscription, outlets: Outlets, settings: Settings, stop: Stop
 ) -> Tally:
     """Run until `stop` or, with `until_caught_up`, the ends seen at the start are reached."""
-    with open_processor(settings, TASKS) as job, ExitStack() as stack:
+    with open_processor(settings, TASKS) as (job, parser), ExitStack() as stack:
         monitor = Monitor(job, outlets.unhealthy_after)
         monitor.update("starting")
         if outlets.metrics_port:
@@ -52,7 +53,7 @@ def stream(
                 serving(monitor.metrics, outlets.metrics_host, outlets.metrics_port)
             )
         stack.callback(monitor.update, "stopped")
-        loop = _Loop(job, monitor, brokers, subscription, outlets, settings)
+        loop = _Loop(job, parser, monitor, brokers, subscription, outlets, settings)
         with closing(loop):
             loop.start()
             log.info("Reading %s and %s from %s.", *subscription.topics, brokers.addresses)
@@ -65,6 +66,7 @@ class _Loop:
     def __init__(
         self,
         job: Processor,
+        parser: Parser,
         monitor: Monitor,
         brokers: Brokers,
         subscription: Subscription,
@@ -72,6 +74,7 @@ class _Loop:
         settings: Settings,
     ) -> None:
         self._job = job
+        self._parser = parser
         self._monitor = monitor
         self._settings = settings
         self._topics = subscription.topics
@@ -88,7 +91,7 @@ class _Loop:
         """Commit where to start before waiting for the models: "the end" is the end as of now."""
         self._job.enforce_word_list()
         batch = patiently(lambda: self._source.read(0), self._settings.wait)
-        self._ingest(batch, self._job.parse(batch.records))
+        self._ingest(batch, self._parser.parse(batch.records))
         for lane in self._job.lanes.values():
             lane.await_model(self._settings.wait)
         self._ingest(batch._replace(records=[]), Parsed())
@@ -157,7 +160,7 @@ class _Loop:
 
     def _read(self, hold_issues: bool) -> tuple[Batch, Parsed]:
         batch = self._source.read(_BATCH_SECONDS, hold_issues=hold_issues)
-        return batch, self._job.parse(batch.records)
+        return batch, self._parser.parse(batch.records)
 
     def _on_batch(self, outcome: Future[tuple[Batch, Parsed]]) -> None:
         try:

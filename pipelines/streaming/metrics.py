@@ -15,7 +15,7 @@ from prometheus_client.registry import Collector
 
 from pipelines.streaming.status import Status
 from pipelines.tally import CAUSES
-from schemas.errors import GistlineError
+from schemas.errors import listening
 from schemas.tables import SCHEMAS
 
 _BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
@@ -95,12 +95,8 @@ def serving(metrics: Metrics, host: str, port: int) -> Iterator[None]:
         def handle_error(self, *_: object) -> None:
             """A client that hangs up is not worth a traceback."""
 
-    try:
+    with listening(host, port, "--metrics-port"):
         server = Server((host, port), Handler)
-    except OSError as error:
-        raise GistlineError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --metrics-port."
-        ) from None
     with server:
         Thread(target=server.serve_forever, name="metrics", daemon=True).start()
         try:

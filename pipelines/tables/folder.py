@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipelines.state.database import open_database
+from pipelines.state.database import open_database, state_in
 from pipelines.tables.lock import Role, writer_lock
 from pipelines.tables.reading import refuse_newer_tables
 from schemas.errors import GistlineError, WriteError
@@ -107,12 +107,11 @@ class OutputFolder:
             sync(path)
 
     def _stage(self, table: Table, rows: Sequence[Row]) -> None:
-        name = file_name(f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}")
+        name = file_name()
         self._staged.append(self.staging / name)
         self.db.execute("INSERT INTO staged_files VALUES (?, ?)", (name, table))
-        content = pa.Table.from_pylist([row.model_dump() for row in rows], schema=SCHEMAS[table])
         with (self.staging / name).open("wb") as file:
-            pq.write_table(content, file, compression="zstd")
+            write_rows(table, rows, file)
 
     def _commit_state(self) -> None:
         now = time.time()
@@ -132,7 +131,7 @@ class OutputFolder:
 @contextmanager
 def open_output(path: Path, role: Role = "job") -> Iterator[OutputFolder]:
     """Become the folder's only writer. A failure of its disk becomes a `WriteError`."""
-    state = path / "_state" / "state.sqlite"
+    state = state_in(path)
     with writing_to(path), ExitStack() as stack:
         if not state.exists() and any(any((path / t).glob("*.parquet")) for t in SCHEMAS):
             raise GistlineError(
@@ -162,9 +161,14 @@ def writing_to(path: Path) -> Iterator[None]:
         ) from None
 
 
-def file_name(moment: str) -> str:
+def write_rows(table: Table, rows: Sequence[Row], file: IO[bytes]) -> None:
+    content = pa.Table.from_pylist([row.model_dump() for row in rows], schema=SCHEMAS[table])
+    pq.write_table(content, file, compression="zstd")
+
+
+def file_name(moment: str | None = None) -> str:
     """Names sort by when their first row was written."""
-    return f"{moment}-{uuid.uuid4().hex[:8]}"
+    return f"{moment or format(datetime.now(UTC), '%Y%m%dT%H%M%S%f')}-{uuid.uuid4().hex[:8]}"
 
 
 def sync(path: Path) -> None:

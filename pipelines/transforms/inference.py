@@ -1,6 +1,7 @@
 """Titles and summaries through `RunInference`, on Triton or in process."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,15 +10,16 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.ml.inference.base import ModelHandler, RunInference
 
-from model_server.engines import Engine
+from model_server.engines import Engine, choose_models
 from model_server.following import Follower, load_follower
 from model_server.manifest import read_manifest
 from model_server.replicas import Replicas, load_for_batches
 from model_server.serving.client import TritonClient
 from model_server.serving.tls import Tls
+from pipelines.settings import Settings
 from pipelines.summarizing import SummaryJob
 from pipelines.titling import TitleJob
-from schemas.errors import GistlineError
+from schemas.errors import GistlineError, UsageError
 from schemas.inference import Task
 
 Job = TitleJob | SummaryJob
@@ -48,6 +50,13 @@ class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Model]):
     def batch_elements_kwargs(self) -> dict[str, int]:
         size = self._batch_size
         return {"min_batch_size": size, "max_batch_size": size}
+
+    def infer_here(self, jobs: Sequence[Job]) -> list[Outcome]:
+        """As `Infer`, inside a transform that must put the results into its own state."""
+        handler, numbered, size = copy(self), list(enumerate(jobs)), self._batch_size
+        model = self.load_model()
+        batches = (numbered[at : at + size] for at in range(0, len(jobs), size))
+        return [outcome for batch in batches for outcome in handler.run_inference(batch, model)]
 
     def get_num_bytes(self, batch: Sequence[tuple[int, Job]]) -> int:
         return 0  # Only a metric, for which Beam would pickle the batch.
@@ -109,6 +118,24 @@ class FollowingHandler(_JobHandler):
 
 
 Handler = TritonHandler | InProcessHandler | FollowingHandler
+
+
+def handlers_for(settings: Settings, tasks: Sequence[Task]) -> list[Handler]:
+    if settings.server is None and settings.repository:
+        if settings.models:
+            raise UsageError("Give either a repository (--models) or model folders (--model).")
+        return [FollowingHandler(task, settings.repository.resolve()) for task in tasks]
+    if settings.server is None:
+        folders = choose_models(tasks, settings.models)
+        return [InProcessHandler(task, folder) for task, folder in folders.items()]
+    if settings.models:
+        raise UsageError(
+            "--model runs a model in this process, so it does not go with --server. "
+            "Give it to `gistline serve` instead."
+        )
+    return [
+        TritonHandler(t, settings.server, settings.deadline, settings.server_tls) for t in tasks
+    ]
 
 
 class Infer(beam.PTransform):

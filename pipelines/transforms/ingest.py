@@ -1,13 +1,16 @@
 """Parse records and fold each thread's events."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import apache_beam as beam
 
-from pipelines.fold import Fact, Facts, Slot, Stamp, merge
-from pipelines.parsing import ParsedChunk, parse_chunk
+from pipelines.fold import Facts, as_rows, from_rows, merge
+from pipelines.parsing import RECORDS_PER_CHUNK, Chunk, ParsedChunk, parse_chunk
+from pipelines.sources.record import Record
+from pipelines.transforms.running import BoundedRunner
+from schemas.mapping import FieldMapping
 
 
 @dataclass(frozen=True)
@@ -18,13 +21,11 @@ class Folded:
     facts: Facts
 
     def __reduce__(self) -> tuple[Any, ...]:
-        rows = [(*slot, *stamp, value) for slot, (stamp, value) in self.facts.items()]
-        return _unpacked, (self.thread_id, rows)
+        return _unpacked, (self.thread_id, as_rows(self.facts))
 
 
 def _unpacked(thread_id: str, rows: list[Any]) -> Folded:
-    facts = {Slot(a, b, c): Fact(Stamp(d, e, f), value) for a, b, c, d, e, f, value in rows}
-    return Folded(thread_id, facts)
+    return Folded(thread_id, from_rows(rows))
 
 
 def _keyed(chunk: ParsedChunk) -> Iterator[tuple[str, Any]]:
@@ -51,3 +52,31 @@ class ParseAndFold(beam.PTransform):
         )
         rest = parsed | "Keep the rest" >> beam.Map(lambda chunk: replace(chunk, threads={}))
         return (threads, rest) | beam.Flatten()
+
+
+@dataclass(frozen=True)
+class Parsed:
+    records: int = 0
+    chunks: list[ParsedChunk] = field(default_factory=list)
+    threads: dict[str, Facts] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Parser:
+    """Runs `ParseAndFold` for a one-machine driver, on any thread."""
+
+    runner: BoundedRunner
+    mapping: FieldMapping
+
+    def parse(self, records: Sequence[Record], run: int = 0) -> Parsed:
+        if not records:
+            return Parsed()
+        chunks = [
+            Chunk(at, list(records[at : at + RECORDS_PER_CHUNK]), run, self.mapping)
+            for at in range(0, len(records), RECORDS_PER_CHUNK)
+        ]
+        output = self.runner.run(chunks, ParseAndFold())
+        # Keyed, because a runner may deliver a bundle twice.
+        parsed = {item.index: item for item in output if isinstance(item, ParsedChunk)}
+        folded = {item.thread_id: item.facts for item in output if isinstance(item, Folded)}
+        return Parsed(len(records), [parsed[index] for index in sorted(parsed)], folded)

@@ -1,60 +1,33 @@
-"""Run one bounded Beam pipeline and bring its output back to the driver."""
+"""Run one bounded Beam pipeline on this machine, and bring its output back to the driver."""
 
-import io
-import logging
 import pickle
 import tempfile
 import uuid
-from collections.abc import Iterable, Sequence
-from contextlib import redirect_stderr
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
-from apache_beam.runners.portability.fn_api_runner import FnApiRunner
-from apache_beam.runners.runner import create_runner
+from apache_beam.options.pipeline_options import DirectOptions
 
-from schemas.errors import UsageError
-
-log = logging.getLogger(__name__)
-
-# DirectRunner would first try to download Prism, with no timeout.
-_LOCAL_RUNNERS = ("", "direct", "directrunner", "fnapirunner", "switchingdirectrunner")
+from pipelines.tables.folder import writing_to
+from pipelines.transforms.runners import Options
 
 # The input and output of each pipeline whose workers are threads of this process.
 _in_memory: dict[str, tuple[list[Any], list[Any]]] = {}
 
 
 class BoundedRunner:
-    def __init__(self, beam_arguments: Sequence[str]) -> None:
-        self._arguments = list(beam_arguments)
-        complaint = io.StringIO()
-        try:
-            with redirect_stderr(complaint):  # argparse would print all of Beam's options.
-                options = PipelineOptions(self._arguments)
-                known = options.get_all_options()
-                unknown = options.get_all_options(retain_unknown_options=True).keys() - known
-            name = options.view_as(StandardOptions).runner or ""
-            self._name = None if name.lower() in _LOCAL_RUNNERS else name
-            self._runner()
-        except SystemExit:
-            cause = complaint.getvalue().rpartition("error: ")[2].strip()
-            raise UsageError(f"Beam did not accept its options: {cause}") from None
-        except (ValueError, ImportError) as error:
-            raise UsageError(f"Beam cannot use this runner: {error}") from None
-        for option in sorted(unknown):
-            log.warning("Beam does not know --%s, and leaves it to the runner.", option)
-        if known["streaming"]:
-            raise UsageError("Leave out Beam's --streaming: each batch is a bounded pipeline.")
-        mode = options.view_as(DirectOptions).direct_running_mode
-        self._shares_memory = self._name is None and mode != "multi_processing"
+    """From workers in other processes, the output comes back through files under `scratch`."""
 
-    def run(self, elements: Iterable[Any], transform: beam.PTransform, scratch: Path) -> list[Any]:
-        """The output of `transform`, in any order. Several threads may call this at once.
+    def __init__(self, options: Options, scratch: Path) -> None:
+        self._options = options
+        self._scratch = scratch
+        mode = options.parsed().view_as(DirectOptions).direct_running_mode
+        self._shares_memory = mode != "multi_processing"
 
-        From workers in other processes it comes back through files under `scratch`.
-        """
+    def run(self, elements: Iterable[Any], transform: beam.PTransform) -> list[Any]:
+        """The output of `transform`, in any order. Several threads may call this at once."""
         if self._shares_memory:
             key, output = uuid.uuid4().hex, list[Any]()
             _in_memory[key] = list(elements), output
@@ -64,7 +37,8 @@ class BoundedRunner:
             finally:
                 del _in_memory[key]
             return output
-        with tempfile.TemporaryDirectory(dir=scratch.absolute()) as folder:
+        scratch = self._scratch.absolute()
+        with writing_to(scratch), tempfile.TemporaryDirectory(dir=scratch) as folder:
             # As bytes, because Create spends seconds on inferring the types of nested elements.
             packed = beam.Create([pickle.dumps(element) for element in elements])
             source = packed | "Unpack" >> beam.Map(_unpack)
@@ -73,12 +47,9 @@ class BoundedRunner:
             return [element for file in files for element in pickle.loads(file.read_bytes())]
 
     def _run(self, source: Any, transform: Any, sink: Any) -> None:
-        pipeline = beam.Pipeline(self._runner(), PipelineOptions(self._arguments))
+        pipeline = self._options.pipeline()
         _ = pipeline | "Hand in" >> source | transform | "Hand back" >> sink
         pipeline.run().wait_until_finish()
-
-    def _runner(self) -> Any:
-        return create_runner(self._name) if self._name else FnApiRunner()
 
 
 def _take(_: bytes, key: str) -> Any:

@@ -17,7 +17,7 @@ import pytest
 from tests.faults.fragile import lead_model
 from tests.faults.rig import Rig
 from tests.faults.trapped import COMMIT_STEPS, UPKEEP_STEPS
-from tests.support import all_rows, current, run
+from tests.support import all_rows, comparable, run
 
 SHORT = [
     ("kill_stream",),
@@ -58,13 +58,6 @@ def reading_every_file(out):
         finally:
             done.set()
     reader.result()
-
-
-def comparable(out, table, *left_out):
-    return {
-        key: {name: row[name] for name in row.keys() - {"processed_at", *left_out}}
-        for key, row in current(out, table).items()
-    }
 
 
 @pytest.mark.timeout(3600)

@@ -112,8 +112,8 @@ def test_a_truncated_gzip_file_costs_only_its_lost_end(tmp_path, out):
     assert rejected["reason"].startswith("damaged gzip file")
 
 
-def test_a_thread_is_summarized_once_from_all_its_shards(fill, out, monkeypatch):
-    monkeypatch.setattr(driver, "_RECORDS_PER_SHARD", 1)
+def test_a_thread_is_summarized_once_from_all_its_parts(fill, out, monkeypatch):
+    monkeypatch.setattr(driver, "_RECORDS_PER_PART", 1)
     whole = {"thread_id": "t", "title": "News", "comments": [{"id": 2, "text": SHOPS, "likes": -2}]}
     fill("threads", comment(1, BUSES, 7), whole)
     (row,) = all_rows(out, "summaries")

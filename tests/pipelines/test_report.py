@@ -182,8 +182,8 @@ def test_rejects_and_skips_are_counted_once_however_often_a_file_is_read(show, t
 def test_deleted_text_is_not_in_the_page_even_before_its_purge(tmp_path, out):
     file = write_lines(tmp_path / "in", comment(1, BUSES, 9), comment(2, SHOPS, 5))
     backfill("threads", [file], Settings(out))
-    with open_processor(Settings(out), []) as job:
-        job.ingest(job.parse(list(read_records([write_lines(file, delete(1))], "threads"))))
+    with open_processor(Settings(out), []) as (job, parser):
+        job.ingest(parser.parse(list(read_records([write_lines(file, delete(1))], "threads"))))
         run("report", out, "--out", tmp_path / "page.html")
     text = (tmp_path / "page.html").read_text()
     assert (SHOPS in text, BUSES in text) == (True, False)

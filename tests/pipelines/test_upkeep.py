@@ -51,9 +51,9 @@ def with_deletions(tmp_path, out):
     bad = comment(2, SECRETS[3], at="yesterday"), comment(1, "kept in a bad record", at="never")
     backfill("issues", lines(*issues), Settings(out))
     backfill("threads", lines(comment(1, BUSES, 9), comment(2, SHOPS, 5), *bad), Settings(out))
-    with open_processor(Settings(out), []) as job:
+    with open_processor(Settings(out), []) as (job, parser):
         for kind, record in (("issues", {"id": 1, "deleted": True}), ("threads", delete(2))):
-            job.ingest(job.parse(list(read_records(lines(record), kind))))
+            job.ingest(parser.parse(list(read_records(lines(record), kind))))
     return out
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 from pipelines.settings import Hints
 from pipelines.sources.files import file_names
 from pipelines.sources.locations import InputFile, find_files
+from pipelines.state.database import state_in
 from schemas.inference import Task
 from training.run import Run
 
@@ -105,10 +106,6 @@ class Course(Protocol):
 
 class TooLittleDataError(Exception):
     """A normal end of a cycle."""
-
-
-def state_in(folder: Path) -> Path:
-    return folder / "_state" / "state.sqlite"
 
 
 def digest(*parts: object) -> str:

@@ -8,10 +8,10 @@ from pathlib import Path
 from model_server.titles.candidates import overlap
 from model_server.titles.problems import title_problems
 from pipelines.fold import UNTIMED
-from pipelines.state.database import read_database
+from pipelines.state.database import read_database, state_in
 from pipelines.tables.reading import batches, snapshot
 from schemas.events import Issue
-from training.refit.examples import Example, Harvest, Sources, digest, mark_of, state_in
+from training.refit.examples import Example, Harvest, Sources, digest, mark_of
 from training.titles.issues import TitledIssue, read_issues
 
 log = logging.getLogger(__name__)

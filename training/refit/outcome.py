@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, Gauge, Metric, start_http_serve
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector
 
-from schemas.errors import GistlineError
+from schemas.errors import listening
 from schemas.inference import Task
 
 Ending = Literal["promoted", "refused", "rolled_back", "too_little_data", "failed"]
@@ -68,9 +68,5 @@ def serve_metrics(file: Path, host: str, port: int) -> None:
 
     registry = CollectorRegistry()
     registry.register(FromFile())
-    try:
+    with listening(host, port, "--metrics-port"):
         start_http_server(port, host, registry)
-    except OSError as error:
-        raise GistlineError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --metrics-port."
-        ) from None

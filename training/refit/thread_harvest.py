@@ -6,9 +6,9 @@ from pathlib import Path
 
 from model_server.sentences import guess_language
 from pipelines.fold import UNTIMED, Fact, Facts, Stamp, Thread, merge, thread_of
-from pipelines.state.database import read_database
+from pipelines.state.database import read_database, state_in
 from pipelines.state.facts import FactStore
-from training.refit.examples import Example, Harvest, Sources, digest, mark_of, state_in
+from training.refit.examples import Example, Harvest, Sources, digest, mark_of
 from training.threads.reading import StoredThread, read_facts
 
 _MIN_COMMENTS = 3

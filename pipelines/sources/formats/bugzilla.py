@@ -71,6 +71,11 @@ class Halves:
         row = str(draft["id"]), "body" in draft, origin, json.dumps(draft, default=str)
         self._db.execute("REPLACE INTO halves VALUES (?, ?, ?, ?)", row)
 
+    def drafts(self) -> Iterator[tuple[str, Fields]]:
+        """As they were added."""
+        for origin, draft in self._db.execute("SELECT origin, draft FROM halves ORDER BY rowid"):
+            yield origin, json.loads(draft)
+
     def joined(self) -> Iterator[tuple[str, Fields]]:
         """A bug whose comments never came has no `body`."""
         query = """SELECT min(origin), '[' || group_concat(draft) || ']'

@@ -1,0 +1,77 @@
+"""The cluster's stream driver: it checks what it can, starts one unbounded pipeline, and waits."""
+
+import logging
+import os
+from contextlib import closing
+from typing import Any
+
+from pipelines.lane import Lane
+from pipelines.settings import Brokers, Outlets, Settings, Subscription
+from pipelines.shared.folder import SharedFolder
+from pipelines.sources.connection import patiently
+from pipelines.sources.kafka import KafkaSource
+from pipelines.sources.record import Position
+from pipelines.transforms.inference import handlers_for
+from pipelines.transforms.kafka import PASSWORD_VARIABLE, ReadKafka
+from pipelines.transforms.runners import beam_options, told_plainly
+from pipelines.transforms.unbounded import Process, WriteTables
+from schemas.errors import GistlineError, UsageError
+from schemas.inference import TASKS
+from schemas.mapping import FieldMapping
+
+log = logging.getLogger(__name__)
+
+
+def stream_on_cluster(
+    brokers: Brokers,
+    subscription: Subscription,
+    outlets: Outlets,
+    settings: Settings,
+    folder: SharedFolder,
+) -> None:
+    """Run until the job ends. A signal leaves it running, since a new job would lack its state."""
+    options = beam_options(settings.beam_arguments).for_stream()
+    _refuse_one_machines_options(subscription, outlets, settings)
+    mapping, handlers = FieldMapping(settings.mapping), handlers_for(settings, TASKS)
+    with closing(KafkaSource(brokers, subscription, Position(None, {}, {}))) as source:
+        partitions = patiently(lambda: source.read(0), settings.wait).position.offsets
+    for handler in handlers if settings.server else ():
+        Lane(handler).await_model(settings.wait)
+    shards = folder.claim("stream", settings.shards).shards
+    readers = min(shards, 1 + max((number for _, number in partitions), default=0))
+    if brokers.sasl:
+        os.environ[PASSWORD_VARIABLE] = brokers.sasl.password  # For workers in this process.
+
+    with told_plainly(options):
+        pipeline = options.pipeline()
+        _ = (
+            pipeline
+            | ReadKafka(brokers, subscription, mapping, readers)
+            | Process(settings, folder.storage, shards)
+            | WriteTables(folder, shards)
+        )
+        job = pipeline.run()
+        log.info("Reading %s and %s on %s.", *subscription.topics, options.runner)
+        _await_end(job)
+
+
+def _await_end(job: Any) -> None:
+    try:
+        state = job.wait_until_finish()
+    except KeyboardInterrupt:
+        log.info("Stopped watching. The job goes on until you stop it on its runner.")
+        return
+    raise GistlineError(f"The job has ended, in the state {state}. See the runner's log.")
+
+
+def _refuse_one_machines_options(
+    subscription: Subscription, outlets: Outlets, settings: Settings
+) -> None:
+    given = {
+        "--until-caught-up": subscription.until_caught_up,
+        "--output-topic": outlets.topic,
+        "--metrics-port": outlets.metrics_port,
+        "--keep-text": settings.keep_text,
+    }
+    for flag in (flag for flag, value in given.items() if value):
+        raise UsageError(f"{flag} is for the stream on one machine. Leave it out on a cluster.")
