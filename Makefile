@@ -5,7 +5,7 @@ SEED ?= 1
 OUT ?= out
 BIN := .venv/bin
 
-.PHONY: install demo test test-faults lint format kafka stack lock
+.PHONY: install demo test test-cluster test-faults lint format kafka stack lock
 
 install: .venv/.installed
 
@@ -23,6 +23,10 @@ demo: install
 # Two workers with one thread each: much of the time is spent waiting for a service.
 test: lint
 	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The cluster's drivers on Prism and Dask, with Kafka, Triton and an S3 server. It needs micromamba.
+test-cluster: install
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --verbose tests/cluster
 
 # Many faults, with both shipped models. DISK names an empty, small file system to fill up.
 test-faults: install

@@ -14,7 +14,8 @@ from typing import Any
 
 import duckdb
 
-from benchmarks.services import BROKER, GISTLINE, service, timed
+from benchmarks.measuring import timed
+from deploy.stack import BROKER, GISTLINE, service
 from pipelines.sources.files import read_records
 
 

@@ -1,13 +1,17 @@
-"""The real broker, Triton and command that a benchmark runs."""
+"""Measure a process from outside."""
 
 import os
 import subprocess
 import sys
 import time
 
-from deploy.stack import BROKER, GISTLINE, service
+import psutil
 
-__all__ = ["BROKER", "GISTLINE", "service", "timed"]
+from deploy.stack import GISTLINE
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    return float(sum(process.cpu_times()[:2]))
 
 
 def timed(name: str, *arguments: object) -> float:

@@ -19,7 +19,7 @@ import tritonclient.grpc as triton
 from kafka import KafkaProducer
 from tritonclient.utils import InferenceServerException
 
-from benchmarks.services import BROKER, GISTLINE, service
+from deploy.stack import BROKER, GISTLINE, service
 from pipelines.streaming.status import read_status
 from pipelines.tables.reading import current_rows
 from training.titles.issues import TitledIssue, read_titled_issues

@@ -18,7 +18,9 @@ import psutil
 
 from benchmarks.live.probes import Probes
 from benchmarks.live.traffic import Thread, Traffic, read_threads
-from benchmarks.services import BROKER, GISTLINE, service
+from benchmarks.measuring import cpu_seconds
+from deploy.stack import BROKER, GISTLINE, service
+from pipelines.state.database import state_in
 from pipelines.streaming.status import Status, read_status
 
 THREADS = 100
@@ -54,10 +56,6 @@ class Bench:
 
     def status(self) -> Status:
         return read_status(self.out)
-
-
-def cpu_seconds(process: psutil.Process) -> float:
-    return float(sum(process.cpu_times()[:2]))
 
 
 def idle(bench: Bench) -> None:
@@ -160,7 +158,7 @@ def files_in(out: Path) -> int:
 
 
 def state_mebibytes(out: Path) -> float:
-    return (out / "_state" / "state.sqlite").stat().st_size / 2**20
+    return state_in(out).stat().st_size / 2**20
 
 
 def main() -> None:
