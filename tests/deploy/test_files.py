@@ -3,19 +3,23 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from functools import cache
 
+import apache_beam
 import pytest
 import typer
 import yaml
 from prometheus_client import generate_latest
 
 from gistline.cli import configuration
-from gistline.cli.main import app
+from gistline.cli.main import _fold_beam_options, app
 from pipelines.streaming.metrics import Metrics
 from pipelines.streaming.status import Status
+from pipelines.transforms.kafka import PASSWORD_VARIABLE
+from pipelines.transforms.runners import beam_options
 from tests.support import ROOT, free_port
 from training.refit.outcome import Outcome, metrics_file, write_metrics
 
@@ -39,23 +43,24 @@ def services(profile):
 
 
 @cache
-def pods():
+def pods(folder):
     def within(spec):
         inner = spec.get("jobTemplate") or spec.get("template")
         return within(inner["spec"]) if inner else spec
 
     # Some builds of kubectl first ask the cluster for its version, so this one is given none.
     command = ["kubectl", f"--server=http://127.0.0.1:{free_port()}", "kustomize"]
-    objects = yaml.safe_load_all(output_of(*command, DEPLOY / "kubernetes", KUBECONFIG=os.devnull))
-    specs = {(o["kind"], o["metadata"]["name"]): within(o["spec"]) for o in objects}
+    objects = yaml.safe_load_all(output_of(*command, DEPLOY / folder, KUBECONFIG=os.devnull))
+    specs = {(o["kind"], o["metadata"]["name"]): within(o.get("spec", {})) for o in objects}
     return {name: spec for (_, name), spec in specs.items() if "containers" in spec}
 
 
 def parse(arguments, monkeypatch, variables=()):
     group = typer.main.get_command(app)
     configuration.bind_variables(group)
-    command = group.commands[arguments[0]]
-    assert set(variables) <= {parameter.envvar for parameter in command.params}
+    command, arguments = group.commands[arguments[0]], _fold_beam_options(arguments)
+    read = {parameter.envvar for parameter in command.params}
+    assert set(variables) <= read | ({PASSWORD_VARIABLE} if command.name == "worker" else set())
     with monkeypatch.context() as patch:
         if "GISTLINE_BROKERS" in variables:
             patch.setenv("GISTLINE_BROKERS", "kafka:9092")
@@ -79,16 +84,31 @@ def test_compose_runs_real_commands_and_publishes_only_on_loopback(profile, monk
     assert ("nvidia" in str(ours[f"triton-{profile}"].get("deploy"))) == (profile == "gpu")
 
 
-def test_kubernetes_runs_real_commands_as_no_root_and_holds_no_secret(monkeypatch):
-    assert set(pods()) == {"triton", "stream", "backfill", "refit"}
-    for pod in pods().values():
-        (container,) = pod["containers"]
+@pytest.mark.parametrize(
+    ("folder", "names"),
+    [
+        ("kubernetes", {"triton", "stream", "backfill", "refit"}),
+        ("flink", {"flink", "flink-workers", "flink-stream", "flink-compact"}),
+    ],
+)
+def test_kubernetes_runs_real_commands_as_no_root_and_holds_no_secret(folder, names, monkeypatch):
+    assert set(pods(folder)) == names
+    for pod in pods(folder).values():
         assert pod["securityContext"]["runAsNonRoot"]
-        assert all("valueFrom" in variable for variable in container.get("env", []))
-        parse(container["args"], monkeypatch, [v["name"] for v in container.get("env", [])])
-    (triton,) = pods()["triton"]["containers"]
-    for probe in ("startupProbe", "livenessProbe"):
-        parse(triton[probe]["exec"]["command"][1:], monkeypatch)
+        for container in (c for c in pod["containers"] if "gistline" in c["image"]):
+            assert all("valueFrom" in variable for variable in container.get("env", []))
+            parse(container["args"], monkeypatch, [v["name"] for v in container.get("env", [])])
+            for probe in {"startupProbe", "livenessProbe"} & container.keys():
+                parse(container[probe]["exec"]["command"][1:], monkeypatch)
+
+
+def test_flinks_job_is_accepted_and_beams_images_match_the_sdk(monkeypatch):
+    (container,) = pods("flink")["flink-stream"]["containers"]
+    given = parse(container["args"], monkeypatch, ["GISTLINE_BROKERS"])["beam_options"]
+    assert beam_options(tuple(shlex.split(given))).for_stream().kind == "portable"
+    files = [DEPLOY / "flink" / "cluster.yaml", DEPLOY / "docker" / "dataflow.Dockerfile"]
+    versions = [re.findall(r"apache/beam\S+:(\S+)", file.read_text()) for file in files]
+    assert versions == [[apache_beam.__version__]] * 2
 
 
 def test_alerts_and_the_dashboard_use_only_what_is_exported(tmp_path):
@@ -120,6 +140,7 @@ def test_the_workers_packages_cover_what_a_stream_and_a_backfill_import():
     program = (
         f"import sys; sys.modules.update(dict.fromkeys({modules}));"
         "import gistline.cli.main, gistline.cli.status_view, pipelines.backfill;"
+        "import pipelines.cluster.backfill, pipelines.cluster.stream, pipelines.cluster.worker;"
         "import pipelines.streaming.driver, pipelines.report.page; print('imported')"
     )
     assert output_of(sys.executable, "-c", program) == "imported\n"

@@ -1,0 +1,7 @@
+# kubectl apply -k deploy/flink, beside deploy/kubernetes, whose Triton and secret it uses.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: gistline
+resources: [cluster.yaml, jobs.yaml]
+images:
+  - {name: gistline-worker, newName: registry.example.com/gistline-worker, newTag: latest}
