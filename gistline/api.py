@@ -12,11 +12,16 @@ from schemas.limits import DEFAULT_MAX_WORDS
 Folder = str | PathLike[str]
 
 
-def suggest_titles(bodies: Iterable[str], *, model: Folder | None = None) -> list[dict[str, Any]]:
+def suggest_titles(
+    bodies: Iterable[str],
+    *,
+    model: Folder | None = None,
+    quality: Literal["fast", "balanced", "best"] = "balanced",
+) -> list[dict[str, Any]]:
     """For each issue body: `title`, `alternatives`, `confidence`, `status`, `reason`, `model`."""
     if isinstance(bodies, str):
         raise GistlineError("suggest_titles takes a list of bodies, not one string.")
-    return _ask("titles", [{"body": body} for body in bodies], model)
+    return _ask("titles", [{"body": body, "quality": quality} for body in bodies], model)
 
 
 def summarize_thread(

@@ -32,6 +32,10 @@ def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
     return folder
 
 
+def is_cached(name: str) -> bool:
+    return _places(name)[0].exists()
+
+
 def forget(name: str) -> None:
     """Remove a folder from the cache, if it is there. It goes whole."""
     folder, staged = _places(name)

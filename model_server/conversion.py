@@ -1,70 +1,108 @@
-"""Turn a model folder into a CTranslate2 int8 model, once. Only the conversion needs torch."""
+"""Turn a model folder into the files of its runtime, once. Only the conversion needs torch."""
 
 import hashlib
+import json
 import logging
-import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import ctranslate2
-
-from model_server.cache import cached_folder, forget
+from model_server.cache import cached_folder, forget, is_cached
+from model_server.hardware import gpus
 from model_server.hub import fetch_base_model, quiet_transformers
 from model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
 from schemas.errors import GistlineError, first_sentence
 
 log = logging.getLogger(__name__)
 
+_CTRANSLATE2, _GRAPHS = "int8", "graphs-1"  # The number changes with `model_server.bart`'s files.
+_PLAIN_BART = {
+    "model_type": "bart",
+    "activation_function": "gelu",
+    "scale_embedding": False,
+    "tie_word_embeddings": True,
+}
+
+
+def runs_as_graphs(folder: Path) -> bool:
+    """Whether a plain seq2seq is for `model_server.bart`. CTranslate2 runs the others."""
+    if gpus():
+        return False
+    if is_cached(_name(folder, _GRAPHS)):
+        return True
+    base = fetch_base_model(read_manifest(folder).base_model)
+    config = json.loads((base / "config.json").read_bytes())
+    return all(config.get(key, usual) == usual for key, usual in _PLAIN_BART.items())
+
+
+def exported(folder: Path) -> Path:
+    """The cached folder with `model_server.bart`'s graphs, and the tokenizer."""
+    return cached_folder(_name(folder, _GRAPHS), lambda out: _export(folder, out))
+
 
 def converted(folder: Path) -> Path:
-    """The cached folder with the base model, its adapter merged in, and its tokenizer."""
-    manifest = read_manifest(folder)
-    if not (folder / ADAPTER_FILE).is_file():
-        raise GistlineError(f"The model in {folder} is incomplete: it lacks {ADAPTER_FILE}.")
-    return cached_folder(_name(folder), lambda out: _convert(manifest.base_model, folder, out))
-
-
-def forget_converted(folder: Path) -> None:
-    forget(_name(folder))
+    """The cached folder with CTranslate2's model, and the tokenizer."""
+    base_model = read_manifest(folder).base_model
+    return cached_folder(_name(folder, _CTRANSLATE2), lambda out: _convert(base_model, folder, out))
 
 
 def converted_base(base_model: str) -> Path:
-    """The cached folder with a base model as it is, and its tokenizer."""
-    name = f"models/base-{hashlib.sha256(base_model.encode()).hexdigest()[:8]}-int8"
+    """The same for a base model as it is."""
+    name = f"models/base-{hashlib.sha256(base_model.encode()).hexdigest()[:8]}-{_CTRANSLATE2}"
     return cached_folder(name, lambda out: _convert(base_model, None, out))
 
 
-def device_options() -> dict[str, Any]:
-    """How CTranslate2 should run here: on CUDA if there is a device, or on this process's cores."""
-    if ctranslate2.get_cuda_device_count():
-        return {"device": "cuda", "compute_type": "auto"}
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return {"device": "cpu", "compute_type": "int8", "inter_threads": cores, "intra_threads": 1}
+def forget_converted(folder: Path) -> None:
+    for form in (_CTRANSLATE2, _GRAPHS):
+        forget(_name(folder, form))
 
 
-def _name(folder: Path) -> str:
-    return f"models/{read_manifest(folder).task}-{fingerprint(folder)}-int8"
+def _name(folder: Path, form: str) -> str:
+    return f"models/{read_manifest(folder).task}-{fingerprint(folder)}-{form}"
+
+
+def _export(folder: Path, out: Path) -> None:
+    from model_server.bart.export import export_bart
+    from model_server.titles.shortlist import load_shortlist
+
+    with _converting(read_manifest(folder).base_model, folder, out) as base:
+        from transformers import AutoModelForSeq2SeqLM
+
+        network = _merged(AutoModelForSeq2SeqLM.from_pretrained(base), folder)
+        export_bart(network, load_shortlist(folder), out)
 
 
 def _convert(base_model: str, adapter: Path | None, out: Path) -> None:
+    with _converting(base_model, adapter, out) as base:
+        from ctranslate2.converters import TransformersConverter
+
+        class MergingConverter(TransformersConverter):  # type: ignore[misc]
+            def load_model(self, *args: Any, **options: Any) -> Any:
+                network = super().load_model(*args, **options)
+                return _merged(network, adapter) if adapter else network
+
+        MergingConverter(str(base)).convert(str(out), quantization="int8")
+
+
+def _merged(network: Any, adapter: Path) -> Any:
+    from peft import PeftModel
+
+    return PeftModel.from_pretrained(network, adapter, torch_device="cpu").merge_and_unload()
+
+
+@contextmanager
+def _converting(base_model: str, adapter: Path | None, out: Path) -> Iterator[Path]:
+    if adapter and not (adapter / ADAPTER_FILE).is_file():
+        raise GistlineError(f"The model in {adapter} is incomplete: it lacks {ADAPTER_FILE}.")
     base = fetch_base_model(base_model)
     log.info("Converting %s to int8. This happens once.", base_model)
     quiet_transformers()
-
-    from ctranslate2.converters import TransformersConverter
-    from peft import PeftModel
-
-    class MergingConverter(TransformersConverter):  # type: ignore[misc]
-        def load_model(self, *args: Any, **options: Any) -> Any:
-            network = super().load_model(*args, **options)
-            if adapter:
-                adapted = PeftModel.from_pretrained(network, adapter, torch_device="cpu")
-                network = adapted.merge_and_unload()
-            return network
-
     try:
-        MergingConverter(str(base)).convert(str(out), quantization="int8")
+        yield base
+    except GistlineError:
+        raise
     except Exception as error:  # transformers, PEFT and safetensors each raise their own kinds.
         model = f"the model in {adapter} over {base_model}" if adapter else base_model
         raise GistlineError(f"Cannot load {model}: {first_sentence(error)}.") from None

@@ -69,21 +69,6 @@ def proven_engine(folder: Path) -> Engine:
     return engine
 
 
-def make_ready(folder: Path) -> None:
-    """Download and convert what a model needs, and raise if it cannot be served."""
-    from model_server.conversion import converted
-
-    manifest = read_manifest(folder)
-    design = manifest.design
-    if (manifest.task, design.method) == (
-        "titles",
-        "network",
-    ) and design.architecture.is_plain_seq2seq:
-        converted(folder)
-    else:
-        Engine(folder)
-
-
 def shipped_model(task: Task) -> Path:
     return SHIPPED_REPOSITORY / task / "1"
 

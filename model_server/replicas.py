@@ -3,7 +3,6 @@
 `python -m model_server.replicas FOLDER` is one replica. It ends when its input does.
 """
 
-import os
 import pickle
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from model_server.engines import Engine, load_engine
+from model_server.hardware import cores
 from model_server.manifest import read_manifest
 
 _WORTH_SHARING = 64  # Requests.
@@ -68,8 +68,7 @@ def load_for_batches(folder: Path) -> Engine | Replicas:
     manifest = read_manifest(folder)
     if (manifest.task, manifest.design.method) != ("titles", "lead"):
         return load_engine(folder)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return Replicas(folder, min(_MAX_PROCESSES, cores or 1) - 1)
+    return Replicas(folder, min(_MAX_PROCESSES, cores()) - 1)
 
 
 def _serve(engine: Engine) -> None:

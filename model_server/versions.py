@@ -103,6 +103,12 @@ class Versions:
         raise next(iter(failures.values()), GistlineError(f"Version {up_to} has been withdrawn."))
 
 
+def reason_for(folder: Path) -> str | None:
+    """Why a version has its fate."""
+    path = folder / REASON_FILE
+    return path.read_text(encoding="utf-8", errors="replace").strip() if path.exists() else None
+
+
 def seed_repository(repository: Path, models: Sequence[Path] = ()) -> None:
     """Give each task that has no model yet a version 1: from `models`, or else the shipped one."""
     chosen = choose_models(TASKS, models)
@@ -114,7 +120,10 @@ def seed_repository(repository: Path, models: Sequence[Path] = ()) -> None:
                 staged = repository / PRIVATE / "seed"
                 shutil.rmtree(staged, ignore_errors=True)
                 shutil.copytree(folder, staged / "1", ignore=shutil.ignore_patterns("__pycache__"))
-                shutil.copyfile(SHIPPED_REPOSITORY / task / "config.pbtxt", staged / "config.pbtxt")
+                versions = shutil.ignore_patterns("[0-9]*")
+                shutil.copytree(
+                    SHIPPED_REPOSITORY / task, staged, ignore=versions, dirs_exist_ok=True
+                )
                 _add_entry_point(staged / "1", task)
                 staged.rename(repository / task)
 

@@ -105,7 +105,8 @@ def identity(
         return None
     facts = [(file.name, file.size, file.modified, file.hints) for file in files]
     asked = (kind, model, settings.only_poor_titles, settings.max_words, settings.method)
-    return hashlib.sha256(repr((facts, asked, settings.keep_text)).encode()).hexdigest()
+    wishes = settings.keep_text, settings.quality
+    return hashlib.sha256(repr((facts, asked, wishes)).encode()).hexdigest()
 
 
 def _ingest(

@@ -11,7 +11,7 @@ from typing import Any
 
 from pipelines.summarizing import SummaryJob
 from pipelines.suspects import STRIKES, CrashLog, Suspects
-from pipelines.transforms.inference import BATCH_SIZES, Handler, Infer, Job, Outcome, TritonHandler
+from pipelines.transforms.inference import BATCH_SIZES, Handler, Job, Outcome, TritonHandler
 from pipelines.transforms.running import BoundedRunner
 from schemas.errors import GistlineError, ModelCrashError, WriteError
 from schemas.inference import PROBES, Reply
@@ -19,6 +19,7 @@ from schemas.inference import PROBES, Reply
 log = logging.getLogger(__name__)
 
 _CRASHED = f"the model crashed: it died {STRIKES} times on this record alone"
+_CALLS_PER_STEP = 128  # Running a pipeline costs more than a quick model's call.
 _alone_in_this_process = Lock()
 
 
@@ -66,13 +67,13 @@ class Lane:
         (answer,) = self._handler.load_model().answer([PROBES[self.task]])
         return Reply.model_validate_json(answer).model
 
-    def limit(self, seconds: float, calls: int) -> int:
-        """How many jobs make a step of about this length, and of no more calls than this."""
+    def limit(self, seconds: float) -> int:
+        """How many jobs make a step of about this length."""
         if self.is_wary:
             return 1
         size, pace = BATCH_SIZES[self.task], self._seconds_per_job
         fitting = min(size, 4 * seconds) if pace is None else seconds / pace
-        return max(1, min(size * calls, int(fitting)))
+        return max(1, min(size * _CALLS_PER_STEP, int(fitting)))
 
     def run(self, jobs: Sequence[Job]) -> Step:
         started_at, is_solo = time.time(), self.is_wary
@@ -120,7 +121,7 @@ class Lane:
         if self._runner is None:
             return self._handler.infer_here(jobs)
         try:
-            return self._runner.run(enumerate(jobs), Infer(self._handler))
+            return self._runner.run(enumerate(jobs))
         except WriteError as full:
             return [Outcome(0, error=full)]
 

@@ -28,15 +28,13 @@ from pipelines.tables.folder import OutputFolder, open_output
 from pipelines.tables.redaction import purged_reject
 from pipelines.tally import Tally, cause_of
 from pipelines.titling import TitleJob
-from pipelines.transforms.inference import Job, handlers_for
+from pipelines.transforms.inference import Infer, Job, handlers_for
 from pipelines.transforms.ingest import Parsed, Parser
 from pipelines.transforms.runners import beam_options
 from pipelines.transforms.running import BoundedRunner
 from schemas.inference import Task
 from schemas.mapping import FieldMapping
 from schemas.rows import RejectRow, Row
-
-_CALLS_PER_BACKFILL_STEP = 128  # Starting a pipeline costs more than a quick model's call.
 
 
 class Processor:
@@ -52,7 +50,12 @@ class Processor:
         self.folder = folder
         self.lanes = lanes
         self.tally = Tally()
-        self.issues = IssueStore(folder.db, self.tally.skips, only_poor=settings.only_poor_titles)
+        self.issues = IssueStore(
+            folder.db,
+            self.tally.skips,
+            only_poor=settings.only_poor_titles,
+            quality=settings.quality,
+        )
         self._kept = KeptIssues(folder.db, is_keeping=bool(settings.keep_text))
         self.threads = ThreadStore(folder.db, policy, settings.timing)
         self.outbox: Outbox | None = None
@@ -106,7 +109,7 @@ class Processor:
 
     def next_jobs(self, task: Task, due_by: float, seconds: float) -> Sequence[Job]:
         """The jobs for a step of about this length."""
-        limit = self.lanes[task].limit(seconds, _CALLS_PER_BACKFILL_STEP if self._run else 1)
+        limit = self.lanes[task].limit(seconds)
         if task == "titles":
             return self.issues.next_jobs(limit)
         return self.threads.next_jobs(due_by, limit, time.time(), seconds)
@@ -171,15 +174,17 @@ def open_processor(settings: Settings, tasks: Sequence[Task]) -> Iterator[tuple[
     handlers, options = handlers_for(settings, tasks), beam_options(settings.beam_arguments)
     mapping, policy = FieldMapping(settings.mapping), Policy.of(settings)
     with open_output(settings.out) as folder, ExitStack() as stack:
-        runner = BoundedRunner(options, folder.staging)
         if settings.keep_text is False:
             drop_kept(folder.db)
         crashes = None if settings.server else CrashLog(folder.staging.parent)
         if crashes:
             stack.enter_context(crashes.watching())
-        lanes = {h.task: Lane(h, runner, crashes) for h in handlers}
+        lanes = {
+            h.task: Lane(h, BoundedRunner(Infer(h), options, folder.staging), crashes)
+            for h in handlers
+        }
         stack.enter_context(_rare_collections())
-        yield Processor(folder, lanes, policy, settings), Parser(runner, mapping)
+        yield Processor(folder, lanes, policy, settings), Parser(mapping, options, folder.staging)
 
 
 @contextmanager

@@ -36,6 +36,8 @@ class Settings:
     timing: Timing = field(default_factory=Timing)
     mapping: tuple[str, ...] = ()
     """The rules of a `schemas.mapping.FieldMapping`, for Kafka's records."""
+    quality: Literal["fast", "balanced", "best"] = "balanced"
+    """Of titles."""
     only_poor_titles: bool = False
     wait: float = 60.0
     """Seconds to wait at the start for the broker and the model server."""

@@ -8,7 +8,7 @@ from model_server.titles.problems import title_problems
 from pipelines.fold import known_time
 from pipelines.parsing import IssueVersion
 from schemas.fields import to_datetime
-from schemas.inference import TitleReply, TitleRequest, input_hash
+from schemas.inference import Quality, TitleReply, TitleRequest, input_hash
 from schemas.rows import RejectRow, TitleRow, reject
 
 _SPARED = TitleReply(status="skipped", reason="the original title has no problem")
@@ -23,6 +23,7 @@ class TitleJob:
     only_if_poor: bool = False
     redo_unless: str | None = None
     """If set, only a title of this model is used again."""
+    quality: Quality = "balanced"
 
     @property
     def key(self) -> str:
@@ -65,7 +66,7 @@ class TitleJob:
 
     @cached_property
     def _request(self) -> TitleRequest:
-        return TitleRequest(body=self.version.issue.body or "")
+        return TitleRequest(body=self.version.issue.body or "", quality=self.quality)
 
 
 def deletion_row(version: IssueVersion, revision: int) -> TitleRow:

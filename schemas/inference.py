@@ -9,6 +9,7 @@ from schemas.limits import DEFAULT_MAX_WORDS, MIN_MAX_WORDS
 
 Task = Literal["titles", "threads"]
 Method = Literal["abstractive", "extractive"]
+Quality = Literal["fast", "balanced", "best"]
 TASKS: tuple[Task, ...] = ("titles", "threads")
 
 PROBES: dict[Task, bytes] = {
@@ -24,6 +25,7 @@ class _Message(BaseModel):
 
 class TitleRequest(_Message):
     body: str
+    quality: Quality = "balanced"
 
 
 class ThreadComment(_Message):

@@ -58,6 +58,7 @@ def _gistline(
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin on the other cores.
     _set_up_output()
     try:
         _run()

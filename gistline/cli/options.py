@@ -46,6 +46,9 @@ Dates = Annotated[
     Option(help="How to read 01/02/2026, if the file does not show it."),
 ]
 Out = Annotated[str, Option(metavar="DIR", help="The folder for the tables: a path, or a URI.")]
+Quality = Annotated[
+    Literal["fast", "balanced", "best"], Option(help="How hard to search for a title on a CPU.")
+]
 Shards = Annotated[
     int | None,
     Option(

@@ -133,6 +133,7 @@ def evaluate(
         Path | None,
         Option(metavar="FILE", help="Write each model's summary of each thread, as JSON Lines."),
     ] = None,
+    quality: options.Quality = "balanced",
     max_words: options.MaxWords = DEFAULT_MAX_WORDS,
     method: options.Method = None,
     hide_likes: Annotated[
@@ -154,7 +155,7 @@ def evaluate(
     if task == "titles":
         from training.titles.evaluate import evaluate_titles
 
-        scores = evaluate_titles(files, folders, predictions or [], save)
+        scores = evaluate_titles(files, folders, predictions or [], save, quality)
     else:
         from training.threads.evaluate import Trial, evaluate_threads
 

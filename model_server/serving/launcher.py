@@ -10,9 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import ctranslate2
-
-from model_server.engines import make_ready
+from model_server.engines import Engine
+from model_server.hardware import gpus
 from model_server.serving.client import TritonClient
 from model_server.serving.installation import existing_triton, install_triton
 from model_server.serving.supervisor import STOP_SECONDS, Server, supervise
@@ -47,14 +46,13 @@ def serve(
     secured = _tls_options(tls) if tls else []
     triton, environment = existing_triton(installed) if installed else install_triton()
     environment["GISTLINE_HANG_AFTER"] = str(hang_after)
-    environment.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin on the other cores.
     with tempfile.TemporaryDirectory(prefix="gistline-serve-") as temporary:
         repository = repository or Path(temporary, "models")
         seed_repository(repository, models)
         view = Path(temporary, "repository")  # Triton would take any other folder for a model.
         view.mkdir()
         for task in TASKS:
-            Versions(repository, task).load_newest(make_ready)  # Here a failure is told plainly.
+            Versions(repository, task).load_newest(Engine)  # Here a failure is told plainly.
             _plain_link(view / task, repository / task)
         command = [
             str(triton / "bin" / "tritonserver"),
@@ -90,7 +88,9 @@ def _options(host: str, ports: dict[str, int | None]) -> list[str]:
         "--log-info=false",
         f"--exit-timeout-secs={STOP_SECONDS // 2}",
     ]
-    if not ctranslate2.get_cuda_device_count():
+    if gpus():
+        options.append("--model-config-name=gpu")  # A model without one keeps its config.pbtxt.
+    else:
         log.info("No CUDA device: the models run on the CPU. Ignore Triton's line about CUDA.")
         options += ["--allow-gpu-metrics=false", "--pinned-memory-pool-byte-size=0"]
         options += ["--log-warning=false"]  # Its warnings are about the missing GPU.

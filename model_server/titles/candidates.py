@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class Candidate(NamedTuple):
         return Candidate(title, round(math.exp(min(0, mean_log_probability)), 3))
 
 
-def usable(candidates: Iterable[Candidate], body: str) -> list[Candidate]:
+def usable(candidates: Iterable[Candidate], body: str) -> Iterator[Candidate]:
     """In order, the candidates that are whole, grounded, and unlike those before them."""
     kept: list[Candidate] = []
     for title, confidence in candidates:
@@ -39,7 +39,7 @@ def usable(candidates: Iterable[Candidate], body: str) -> list[Candidate]:
             and all(overlap(tidy, other.title) < _MAX_OVERLAP for other in kept)
         ):
             kept.append(Candidate(tidy, confidence))
-    return kept
+            yield kept[-1]
 
 
 def is_whole(title: str) -> bool:

@@ -1,30 +1,36 @@
-"""Propose titles with a pretrained seq2seq that CTranslate2 runs in int8."""
+"""Propose titles with a seq2seq that CTranslate2 runs: on a GPU, or if it is no BART."""
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import ctranslate2
 
-from model_server.conversion import converted, device_options
+from model_server.conversion import converted
 from model_server.design import Design
+from model_server.hardware import device_options, gpus
 from model_server.titles.candidates import Candidate
 from model_server.titles.tokens import Source, SubwordTokenizer
+from schemas.inference import Quality
 
-_BODIES_PER_BATCH = 12
+_BODIES_PER_BATCH = 64 if gpus() else 12
 _WIDTH_STEP = 32
 _START, _END = "<s>", "</s>"
 
 
 class ConvertedProposer:
+    threads = 1
+
     def __init__(self, folder: Path, design: Design) -> None:
         path = converted(folder)
         self._design = design
         self._tokenizer = SubwordTokenizer(path, design)
         self._network = ctranslate2.Translator(str(path), **device_options())
 
-    def propose(self, texts: list[str]) -> list[list[Candidate]]:
+    def propose(self, given: Iterator[str], _: Quality) -> Iterable[tuple[int, list[Candidate]]]:
+        texts = list(given)
         # In int8, the width that a body is padded to changes about one title in seven. So a body
         # always runs at the same width: its own length, rounded up.
         by_width: dict[int, dict[str, list[str]]] = defaultdict(dict)
@@ -39,7 +45,7 @@ class ConvertedProposer:
                 batch = group[start : start + _BODIES_PER_BATCH]
                 results = self._search([by_width[width][text] for text in batch], width)
                 running.update(zip(batch, results, strict=False))
-        return [self._candidates(running[text].result(), sources[text]) for text in texts]
+        return enumerate(self._candidates(running[text].result(), sources[text]) for text in texts)
 
     def _search(self, bodies: list[list[str]], width: int) -> Any:
         """Start a beam search. If no body is `width` long, a filler at the end sets the padding."""

@@ -61,6 +61,11 @@ class SubwordTokenizer:
             return respell(text.split(), source.text)
         return " ".join(text.split())
 
+    def all_ids(self, text: str) -> list[int]:
+        """However long the text is."""
+        encoded = self._tokenizer.encode(f" {text}")
+        return [number for part in (encoded, *encoded.overflowing) for number in part.ids]
+
     def pieces(self, ids: list[int]) -> list[str]:
         return [self._tokenizer.id_to_token(number) or "" for number in ids]
 

@@ -1,5 +1,6 @@
 """Propose titles with any network that `model_server.networks` can assemble."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from model_server.hub import fetch_base_model
@@ -10,11 +11,14 @@ from model_server.networks.weights import load_weights
 from model_server.titles.candidates import Candidate
 from model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
 from model_server.titles.words import WordTokenizer
+from schemas.inference import Quality
 
 _BEAMS_PER_BATCH = 80
 
 
 class TorchProposer:
+    threads = 1
+
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self._design = design = manifest.design
         base = fetch_base_model(manifest.base_model) if manifest.base_model else None
@@ -24,7 +28,8 @@ class TorchProposer:
         self._network = assemble(design.architecture, base, self._tokenizer.vocabulary).eval()
         load_weights(self._network, folder)
 
-    def propose(self, texts: list[str]) -> list[list[Candidate]]:
+    def propose(self, given: Iterator[str], _: Quality) -> Iterable[tuple[int, list[Candidate]]]:
+        texts = list(given)
         search, max_tokens = self._design.search, self._design.tokenization.target_tokens
         sources = sorted(
             map(self._tokenizer.source, dict.fromkeys(texts)), key=lambda s: len(s.ids)
@@ -39,4 +44,4 @@ class TorchProposer:
                     Candidate.scored(self._tokenizer.title(tokens, source), score)
                     for tokens, score in hypotheses
                 ]
-        return [proposed[text] for text in texts]
+        return enumerate(proposed[text] for text in texts)

@@ -1,7 +1,12 @@
 """From issue bodies to title replies: prepare, propose, choose."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, repeat
 from pathlib import Path
+from threading import Lock
+from typing import Protocol
 
 from model_server.manifest import Manifest, read_manifest
 from model_server.sentences import count_words
@@ -18,7 +23,7 @@ from model_server.titles.preparation import PreparedBody, prepare_body, prepare_
 from model_server.titles.ranking import by_agreement, by_expected_overlap
 from model_server.titles.salience import SALIENCE_FILE, Salience
 from schemas.errors import UsageError
-from schemas.inference import TitleReply, TitleRequest
+from schemas.inference import Quality, TitleReply, TitleRequest
 
 NONE_PASSED = "no written title passed the checks"
 
@@ -27,28 +32,66 @@ _MIN_BODY_WORDS = 2
 _MIN_WORDS_TO_REWRITE = 6
 _SAYS_NOTHING = "the body says nothing beyond markup, symbols or an unfilled template"
 
-Propose = Callable[[list[str]], list[list[Candidate]]]
+
+class Proposer(Protocol):
+    threads: int
+    """How many should call it at once."""
+
+    def propose(
+        self, texts: Iterator[str], quality: Quality, /
+    ) -> Iterable[tuple[int, list[Candidate]]]:
+        """For each text, in any order, its place and its candidates."""
 
 
 class TitleWriter:
     def __init__(self, folder: Path) -> None:
         manifest = read_manifest(folder)
         self._design = manifest.design
-        self._propose = _proposer(folder, manifest)
+        self._proposer = _proposer(folder, manifest)
         salience = folder / SALIENCE_FILE
         self._salience = Salience(salience) if salience.exists() else None
+        self._preparing = Lock()  # The Markdown parser is not safe for threads.
 
     def write(self, requests: list[TitleRequest]) -> list[TitleReply]:
-        max_chars = self._design.tokenization.source_chars
-        prepare = prepare_body if self._propose else prepare_opening
-        bodies = [prepare(request.body, max_chars) for request in requests]
-        replies = [self._without_network(r.body, b) for r, b in zip(requests, bodies, strict=True)]
-        texts = [body.text for body, reply in zip(bodies, replies, strict=True) if not reply]
-        proposals = iter(self._propose(texts) if self._propose else [])
-        return [
-            reply or self._choose(next(proposals), request.body, body)
-            for request, body, reply in zip(requests, bodies, replies, strict=True)
-        ]
+        """Each thread takes a body through all steps, so one's Python runs beside the networks."""
+        replies: dict[int, TitleReply] = {}
+        threads = min(len(requests), self._proposer.threads if self._proposer else 1)
+        for quality in {request.quality for request in requests}:
+            queue = deque((n, r.body) for n, r in enumerate(requests) if r.quality == quality)
+            with ThreadPoolExecutor(threads) as pool:
+                try:
+                    for share in pool.map(self._work_off, [queue] * threads, repeat(quality)):
+                        replies |= share
+                finally:
+                    queue.clear()
+        return [replies[number] for number in range(len(requests))]
+
+    def _work_off(self, queue: deque[tuple[int, str]], quality: Quality) -> dict[int, TitleReply]:
+        prepare = prepare_body if self._proposer else prepare_opening
+        replies: dict[int, TitleReply] = {}
+        asked: list[tuple[int, str, PreparedBody]] = []
+
+        def texts() -> Iterator[str]:
+            while True:
+                try:
+                    number, raw = queue.popleft()
+                except IndexError:
+                    return
+                with self._preparing:
+                    body = prepare(raw, self._design.tokenization.source_chars)
+                if reply := self._without_network(raw, body):
+                    replies[number] = reply
+                else:
+                    asked.append((number, raw, body))
+                    yield body.text
+
+        if self._proposer is None:
+            deque(texts(), maxlen=0)
+            return replies
+        for place, proposals in self._proposer.propose(texts(), quality):
+            number, raw, body = asked[place]
+            replies[number] = self._choose(proposals, raw, body)
+        return replies
 
     def _without_network(self, raw: str, body: PreparedBody) -> TitleReply | None:
         if not raw.strip():
@@ -56,7 +99,7 @@ class TitleWriter:
         words = count_words(body.text)
         if words < _MIN_BODY_WORDS and not body.error:
             return TitleReply(status="skipped", reason=_SAYS_NOTHING)
-        if self._propose is None:
+        if self._proposer is None:
             return _extracted(lead_sentence(body), raw, "its first sentence")
         language = reporters_language(body)
         if language != "en":
@@ -73,7 +116,7 @@ class TitleWriter:
             proposals = by_expected_overlap(proposals, salience, ready_made_titles(body))
         elif self._design.search.rerank:
             proposals = by_agreement(proposals)
-        candidates = usable(proposals, raw)[: 1 + _ALTERNATIVES]
+        candidates = list(islice(usable(proposals, raw), 1 + _ALTERNATIVES))
         if not candidates:
             hint = proposals[0].title if proposals else body.error or ""
             title = extract_title(body, "en", hint)
@@ -84,7 +127,7 @@ class TitleWriter:
         )
 
 
-def _proposer(folder: Path, manifest: Manifest) -> Propose | None:
+def _proposer(folder: Path, manifest: Manifest) -> Proposer | None:
     """Each imports its own runtime, so that the shipped model is served without torch."""
     if manifest.design.method == "oracle":
         raise UsageError(
@@ -93,13 +136,15 @@ def _proposer(folder: Path, manifest: Manifest) -> Propose | None:
         )
     if manifest.design.method == "lead":
         return None
-    if manifest.design.architecture.is_plain_seq2seq:
-        from model_server.titles.converted_proposer import ConvertedProposer
+    if not manifest.design.architecture.is_plain_seq2seq:
+        from model_server.titles.torch_proposer import TorchProposer
 
-        return ConvertedProposer(folder, manifest.design).propose
-    from model_server.titles.torch_proposer import TorchProposer
+        return TorchProposer(folder, manifest)
+    from model_server.conversion import runs_as_graphs
+    from model_server.titles.bart_proposer import BartProposer
+    from model_server.titles.converted_proposer import ConvertedProposer
 
-    return TorchProposer(folder, manifest).propose
+    return (BartProposer if runs_as_graphs(folder) else ConvertedProposer)(folder, manifest.design)
 
 
 def _extracted(title: str, raw: str, why: str) -> TitleReply:

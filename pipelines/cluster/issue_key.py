@@ -11,6 +11,7 @@ from pipelines.state.database import memory_database
 from pipelines.state.erasures import ErasureStore, Note
 from pipelines.state.issues import IssueStore, decode_version, encode_version
 from pipelines.titling import TitleJob
+from schemas.inference import Quality
 from schemas.rows import TitleRow
 
 
@@ -48,6 +49,6 @@ def encode_job(job: TitleJob) -> str:
     return f"{job.revision} {encode_version(job.version)}"
 
 
-def decode_job(stored: str) -> TitleJob:
+def decode_job(stored: str, quality: Quality) -> TitleJob:
     revision, _, version = stored.partition(" ")
-    return TitleJob(decode_version(version), int(revision))
+    return TitleJob(decode_version(version), int(revision), quality=quality)

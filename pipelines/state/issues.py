@@ -11,19 +11,29 @@ from pipelines.state.erasures import ErasureStore
 from pipelines.subjects import Subject
 from pipelines.titling import TitleJob, deletion_row
 from schemas.events import Issue
+from schemas.inference import Quality, TitleRequest, input_hash
 from schemas.rows import RejectRow, TitleRow, next_revision
 
 _CHARACTERS_PER_STEP = 32_000_000
 
 
 class IssueStore:
-    def __init__(self, db: sqlite3.Connection, skips: Counter[str], *, only_poor: bool) -> None:
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        skips: Counter[str],
+        *,
+        only_poor: bool,
+        quality: Quality = "balanced",
+    ) -> None:
         """`skips` counts, by reason, the versions that end in no row."""
         self._db = db
         self._skips = skips
         self._only_poor = only_poor
+        self._quality = quality
         self.redo_unless: str | None = None
-        """If set, an issue that comes again is queued again unless this model titled it."""
+        """If set, an issue that comes again is queued again unless this model titled it, with
+        this quality."""
 
     def admit(self, version: IssueVersion, now: float, *, newest_only: bool) -> TitleRow | None:
         """Queue a version unless a newer one is known. A deletion's row is returned at once.
@@ -39,7 +49,7 @@ class IssueStore:
             self._skips["issue already deleted" if deleted else "older version"] += 1
             return None
         new_hash = _content_hash(issue)
-        if new_hash == content_hash and not self._is_wanted_again(issue.id, row):
+        if new_hash == content_hash and not self._is_wanted_again(issue, row):
             self._db.execute("UPDATE issues SET time = ? WHERE id = ?", (version.time, issue.id))
             self._skips["seen before"] += 1
             return None
@@ -89,11 +99,8 @@ class IssueStore:
         jobs, size = [], 0
         for version, revision, row in rows:
             previous = row and TitleRow.model_validate_json(row)
-            jobs.append(
-                TitleJob(
-                    decode_version(version), revision, previous, self._only_poor, self.redo_unless
-                )
-            )
+            wishes = self._only_poor, self.redo_unless, self._quality
+            jobs.append(TitleJob(decode_version(version), revision, previous, *wishes))
             if (size := size + len(version)) > _CHARACTERS_PER_STEP:
                 break
         rows.close()
@@ -120,16 +127,18 @@ class IssueStore:
         self._db.execute(query, (result.model_dump_json(), key[0]))
         return result
 
-    def _is_wanted_again(self, issue_id: str, current_row: str | None) -> bool:
+    def _is_wanted_again(self, issue: Issue, current_row: str | None) -> bool:
         """Whether an unchanged issue lacks what this run asks for, and does not wait for it."""
         row = current_row and json.loads(current_row)
         if not row or (self._only_poor and not row["title_problems"]):
             return False
-        if row["model"] and self.redo_unless in (None, row["model"]):
+        if row["model"] and self.redo_unless is None:
             return False
-        return not self._db.execute(
-            "SELECT 1 FROM issue_queue WHERE id = ?", (issue_id,)
-        ).fetchone()
+        asked = input_hash(TitleRequest(body=issue.body or "", quality=self._quality))
+        if row["model"] and (row["model"], row["input_hash"]) == (self.redo_unless, asked):
+            return False
+        query = "SELECT 1 FROM issue_queue WHERE id = ?"
+        return not self._db.execute(query, (issue.id,)).fetchone()
 
 
 def _content_hash(issue: Issue) -> str:

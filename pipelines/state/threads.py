@@ -8,7 +8,7 @@ import hashlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from pipelines.fold import (
     ARTICLE,
@@ -198,7 +198,7 @@ class ThreadStore:
             facts.unpack()
             entry.active_at = now
         yield entry, facts
-        values = astuple(entry)
+        values = [getattr(entry, name) for name in entry.__slots__]
         self._db.execute(f"REPLACE INTO threads VALUES ({', '.join('?' * len(values))})", values)
 
     def _entry(self, thread_id: str) -> _Entry:

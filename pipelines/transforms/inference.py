@@ -12,7 +12,6 @@ from apache_beam.ml.inference.base import ModelHandler, RunInference
 
 from model_server.engines import Engine, choose_models
 from model_server.following import Follower, load_follower
-from model_server.manifest import read_manifest
 from model_server.replicas import Replicas, load_for_batches
 from model_server.serving.client import TritonClient
 from model_server.serving.tls import Tls
@@ -101,8 +100,8 @@ class InProcessHandler(_JobHandler):
     def __init__(self, task: Task, folder: Path) -> None:
         super().__init__(task)
         self._folder = folder
-        if task == "titles" and read_manifest(folder).design.method == "lead":
-            self._batch_size *= 8  # Its replicas then wait less for each other.
+        if task == "titles":
+            self._batch_size *= 8  # The cores then wait less for each other.
 
     def load_model(self) -> Engine | Replicas:
         return load_for_batches(self._folder)

@@ -1,7 +1,9 @@
 """Parse records and fold each thread's events."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import apache_beam as beam
@@ -9,6 +11,8 @@ import apache_beam as beam
 from pipelines.fold import Facts, as_rows, from_rows, merge
 from pipelines.parsing import RECORDS_PER_CHUNK, Chunk, ParsedChunk, parse_chunk
 from pipelines.sources.record import Record
+from pipelines.transforms.coding import unmeasured
+from pipelines.transforms.runners import Options
 from pipelines.transforms.running import BoundedRunner
 from schemas.mapping import FieldMapping
 
@@ -61,22 +65,26 @@ class Parsed:
     threads: dict[str, Facts] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
 class Parser:
-    """Runs `ParseAndFold` for a one-machine driver, on any thread."""
+    """Parses and folds for a one-machine driver, on one thread at a time."""
 
-    runner: BoundedRunner
-    mapping: FieldMapping
+    def __init__(self, mapping: FieldMapping, options: Options, scratch: Path) -> None:
+        self._mapping = mapping
+        # In one process, one chunk is folded whole, and its facts need not be pickled to meet.
+        self._size = RECORDS_PER_CHUNK if options.uses_processes else sys.maxsize
+        whole = beam.Map(parse_chunk).with_output_types(unmeasured(ParsedChunk))
+        transform = ParseAndFold() if options.uses_processes else whole
+        self._runner = BoundedRunner(transform, options, scratch, unmeasured(Chunk))
 
     def parse(self, records: Sequence[Record], run: int = 0) -> Parsed:
         if not records:
             return Parsed()
-        chunks = [
-            Chunk(at, list(records[at : at + RECORDS_PER_CHUNK]), run, self.mapping)
-            for at in range(0, len(records), RECORDS_PER_CHUNK)
-        ]
-        output = self.runner.run(chunks, ParseAndFold())
+        output = self._runner.run(
+            Chunk(at, list(records[at : at + self._size]), run, self._mapping)
+            for at in range(0, len(records), self._size)
+        )
         # Keyed, because a runner may deliver a bundle twice.
         parsed = {item.index: item for item in output if isinstance(item, ParsedChunk)}
         folded = {item.thread_id: item.facts for item in output if isinstance(item, Folded)}
-        return Parsed(len(records), [parsed[index] for index in sorted(parsed)], folded)
+        chunks = [parsed[index] for index in sorted(parsed)]
+        return Parsed(len(records), chunks, folded or chunks[0].threads)

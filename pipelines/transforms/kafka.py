@@ -19,6 +19,7 @@ from pipelines.parsing import Chunk
 from pipelines.settings import Brokers, Subscription
 from pipelines.sources.kafka import KafkaSource
 from pipelines.sources.record import Position
+from pipelines.transforms.coding import unmeasured
 from schemas.errors import BrokerUnavailableError, GistlineError
 from schemas.mapping import FieldMapping
 
@@ -46,7 +47,7 @@ class ReadKafka(beam.PTransform):
 
     def expand(self, begin: Any) -> Any:
         readers = begin | beam.Create(range(self._readers))
-        return readers | beam.ParDo(self._read).with_output_types(Any)
+        return readers | beam.ParDo(self._read).with_output_types(unmeasured(Chunk))
 
 
 class _Rest(NamedTuple):

@@ -181,7 +181,8 @@ class WriteTitles(_Asking):
         self, jobs: Any = _JOBS, wake_at: Any = _WAKE_AT, timer: Any = _ASK_TIMER
     ) -> Iterator[Any]:
         now, waiting = max(time.time(), wake_at.read() or 0), list(jobs.read())
-        taken = {decode_job(s): s for s in waiting[: self._lane.limit(_STEP_SECONDS, 4)]}
+        first = waiting[: self._lane.limit(_STEP_SECONDS)]
+        taken = {decode_job(stored, self._settings.quality): stored for stored in first}
         results = self._ask(list(taken), now)
         for job, row in results:
             waiting.remove(taken[job])

@@ -4,7 +4,7 @@ import io
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -35,6 +35,8 @@ class Options:
     runner: str = ""
     """As it was given. Empty for this machine's."""
     streaming: bool = False
+    uses_processes: bool = False
+    """Whether this machine's runner has workers that share no memory with the driver."""
 
     @property
     def kind(self) -> str:
@@ -68,7 +70,7 @@ class Options:
         return self
 
     def _with_defaults(self, *defaults: str) -> "Options":
-        return Options((*defaults, *self.arguments), self.runner, self.streaming)
+        return replace(self, arguments=(*defaults, *self.arguments))
 
 
 @cache  # It warns once.
@@ -91,7 +93,8 @@ def beam_options(arguments: Sequence[str]) -> Options:
         raise UsageError(f"Beam cannot use this runner: {error}{hint}") from None
     for option in sorted(unknown):
         log.warning("Beam does not know --%s, and leaves it to the runner.", option)
-    return Options(tuple(arguments), runner, bool(known["streaming"]))
+    uses_processes = known["direct_running_mode"] == "multi_processing"
+    return Options(tuple(arguments), runner, bool(known["streaming"]), uses_processes)
 
 
 @contextmanager

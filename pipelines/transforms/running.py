@@ -1,14 +1,15 @@
-"""Run one bounded Beam pipeline on this machine, and bring its output back to the driver."""
+"""Run a bounded Beam pipeline on this machine again and again, and bring its output back."""
 
 import pickle
 import tempfile
 import uuid
 from collections.abc import Iterable
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import DirectOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from pipelines.tables.folder import writing_to
 from pipelines.transforms.runners import Options
@@ -18,38 +19,62 @@ _in_memory: dict[str, tuple[list[Any], list[Any]]] = {}
 
 
 class BoundedRunner:
-    """From workers in other processes, the output comes back through files under `scratch`."""
+    """It runs one transform, on one thread at a time.
 
-    def __init__(self, options: Options, scratch: Path) -> None:
+    From workers in other processes, the output comes back through files under `scratch`.
+    """
+
+    def __init__(
+        self, transform: beam.PTransform, options: Options, scratch: Path, kind: Any = Any
+    ) -> None:
+        """`kind` is the input's type."""
+        self._transform = transform
+        self._kind = kind
         self._options = options
         self._scratch = scratch
-        mode = options.parsed().view_as(DirectOptions).direct_running_mode
-        self._shares_memory = mode != "multi_processing"
+        self._key = uuid.uuid4().hex
+        self._engine: _Repeating | None = None
 
-    def run(self, elements: Iterable[Any], transform: beam.PTransform) -> list[Any]:
-        """The output of `transform`, in any order. Several threads may call this at once."""
-        if self._shares_memory:
-            key, output = uuid.uuid4().hex, list[Any]()
-            _in_memory[key] = list(elements), output
+    def run(self, elements: Iterable[Any]) -> list[Any]:
+        """The transform's output, in any order."""
+        if not self._options.uses_processes:
+            _in_memory[self._key] = list(elements), (output := list[Any]())
             try:
-                source = beam.Impulse() | "Take" >> beam.FlatMap(_take, key)
-                self._run(source, transform, beam.Map(_give, key))
+                if self._engine:
+                    self._engine.repeat()
+                else:
+                    take = beam.FlatMap(_take, self._key).with_output_types(self._kind)
+                    source = beam.Impulse() | "Take" >> take
+                    self._engine = self._run(source, beam.Map(_give, self._key))
             finally:
-                del _in_memory[key]
+                del _in_memory[self._key]
             return output
         scratch = self._scratch.absolute()
         with writing_to(scratch), tempfile.TemporaryDirectory(dir=scratch) as folder:
             # As bytes, because Create spends seconds on inferring the types of nested elements.
             packed = beam.Create([pickle.dumps(element) for element in elements])
-            source = packed | "Unpack" >> beam.Map(_unpack)
-            self._run(source, transform, beam.ParDo(_WriteBundle(Path(folder))))
+            self._run(
+                packed | "Unpack" >> beam.Map(_unpack), beam.ParDo(_WriteBundle(Path(folder)))
+            )
             files = sorted(Path(folder).glob("*.bundle"))
             return [element for file in files for element in pickle.loads(file.read_bytes())]
 
-    def _run(self, source: Any, transform: Any, sink: Any) -> None:
-        pipeline = self._options.pipeline()
-        _ = pipeline | "Hand in" >> source | transform | "Hand back" >> sink
+    def _run(self, source: Any, sink: Any) -> "_Repeating":
+        pipeline = beam.Pipeline(engine := _Repeating(), self._options.parsed())
+        _ = pipeline | "Hand in" >> source | self._transform | "Hand back" >> sink
         pipeline.run().wait_until_finish()
+        return engine
+
+
+class _Repeating(FnApiRunner):
+    """Building a pipeline takes longer than running a small one, so the last one is kept."""
+
+    def run_via_runner_api(self, pipeline_proto: Any, options: Any) -> Any:
+        self._last = pipeline_proto, options
+        return super().run_via_runner_api(deepcopy(pipeline_proto), options)
+
+    def repeat(self) -> None:
+        self.run_via_runner_api(*self._last).wait_until_finish()
 
 
 def _take(_: bytes, key: str) -> Any:

@@ -16,6 +16,7 @@ from pipelines.state.erasures import Note
 from pipelines.subjects import Rejection
 from pipelines.summarizing import Policy
 from pipelines.titling import TitleJob
+from pipelines.transforms.coding import unmeasured
 from pipelines.transforms.keyed import AdmitIssues, FoldThreads, WriteTitles, count_skips
 from schemas.rows import RejectRow, Row, SummaryRow, TitleRow, reject_key
 
@@ -38,7 +39,7 @@ class Process(beam.PTransform):
 
     def expand(self, chunks: Any) -> Any:
         by_id, by_shard = tuple[str, Any], tuple[int, Any]
-        parsed = chunks | "Parse" >> beam.Map(_parse).with_output_types(Any)
+        parsed = chunks | "Parse" >> beam.Map(_parse).with_output_types(unmeasured(ParsedChunk))
         rejects = parsed | "Rejects" >> beam.FlatMap(_rejects).with_output_types(Any)
         summaries = (
             parsed

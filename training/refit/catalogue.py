@@ -8,7 +8,7 @@ from typing import Any
 
 from model_server.engines import shipped_model
 from model_server.manifest import FILE_NAME, fingerprint, read_manifest
-from model_server.versions import REASON_FILE, Version, Versions
+from model_server.versions import REASON_FILE, Version, Versions, reason_for
 from schemas.errors import GistlineError
 from schemas.inference import TASKS, Task
 
@@ -40,7 +40,7 @@ def prune(versions: Versions, keep: int) -> None:
     from model_server.conversion import forget_converted
 
     for folder in reversed(versions.servable()[keep:]):
-        versions.withdraw(folder, "retired", f"{_reason(folder) or ''} Pruned.".strip())
+        versions.withdraw(folder, "retired", f"{reason_for(folder) or ''} Pruned.".strip())
     *earlier, newest = versions.history()
     whole = [*versions.servable(), newest.folder]
     needed = set(map(_fingerprint, [*whole, shipped_model(versions.task)]))
@@ -63,16 +63,11 @@ def _tasks_in(repository: Path, task: Task | None) -> list[Versions]:
 
 def _described(task: Task, version: Version) -> dict[str, Any]:
     described: dict[str, Any] = {"task": task, "version": version.number, "fate": version.fate}
-    described |= {"reason": _reason(version.folder), "name": None, "data": {}, "scores": {}}
+    described |= {"reason": reason_for(version.folder), "name": None, "data": {}, "scores": {}}
     with suppress(GistlineError):  # A damaged manifest may be why it was rolled back.
         manifest = read_manifest(version.folder)
         described |= manifest.model_dump(include={"name", "data", "training", "scores"})
     return described
-
-
-def _reason(folder: Path) -> str | None:
-    path = folder / REASON_FILE
-    return path.read_text(encoding="utf-8", errors="replace").strip() if path.exists() else None
 
 
 def _fingerprint(folder: Path) -> str | None:

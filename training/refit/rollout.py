@@ -6,7 +6,7 @@ from pathlib import Path
 
 from model_server.manifest import read_manifest
 from model_server.serving.client import TritonClient
-from model_server.versions import REASON_FILE, Versions
+from model_server.versions import Versions, reason_for
 from schemas.errors import GistlineError, ServerUnavailableError
 from schemas.inference import PROBES, Reply
 
@@ -33,7 +33,7 @@ def confirm(client: TritonClient, versions: Versions, folder: Path, request: byt
         return None
     versions.withdraw(folder, "refused", f"It was rolled back: {trouble}.")
     (aside,) = (v.folder for v in versions.history() if v.number == int(folder.name))
-    return (aside / REASON_FILE).read_text(encoding="utf-8").strip()
+    return reason_for(aside) or trouble
 
 
 def _await_label(

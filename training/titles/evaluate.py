@@ -11,6 +11,7 @@ from model_server.titles.grounding import invented_facts
 from model_server.titles.problems import title_problems
 from pipelines.sources.locations import InputFile
 from schemas.errors import GistlineError
+from schemas.inference import Quality
 from training.folds import fold_of
 from training.statistics import compare, rounded_interval
 from training.titles.issues import TitledIssue, read_titled_issues
@@ -21,7 +22,11 @@ Scores = dict[str, Any]
 
 
 def evaluate_titles(
-    files: list[InputFile], models: list[Path], fields: Sequence[str] = (), save: Path | None = None
+    files: list[InputFile],
+    models: list[Path],
+    fields: Sequence[str] = (),
+    save: Path | None = None,
+    quality: Quality = "balanced",
 ) -> list[Scores]:
     """One row for each model, then for each field of stored titles. No title scores 0."""
     for folder in models:
@@ -32,7 +37,7 @@ def evaluate_titles(
     stored = [stored_answers(field, issues) for field in fields]
     if save:
         save.open("a").close()  # A path that cannot be written fails before the slow part.
-    systems = [model_answers(folder, issues) for folder in models] + stored
+    systems = [model_answers(folder, issues, quality) for folder in models] + stored
     if save:
         _save(save, issues, systems)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from model_server.engines import Engine, choose_models
 from model_server.manifest import read_manifest
 from schemas.errors import UsageError
-from schemas.inference import TitleReply, TitleRequest
+from schemas.inference import Quality, TitleReply, TitleRequest
 from training.folds import fold_folders, fold_of
 from training.titles.issues import TitledIssue
 from training.titles.oracle import best_sentence
@@ -30,14 +30,18 @@ def require_title_models(folder: Path) -> None:
         choose_models(["titles"], [model])
 
 
-def model_answers(folder: Path, issues: list[TitledIssue]) -> Answers:
+def model_answers(
+    folder: Path, issues: list[TitledIssue], quality: Quality = "balanced"
+) -> Answers:
     """In a folder of folds, each issue goes to the model that was trained without it."""
     models = fold_folders(folder)
     if not models:
-        return Answers(read_manifest(folder).label(folder), _replies(folder, issues))
+        return Answers(read_manifest(folder).label(folder), _replies(folder, issues, quality))
     folds = [fold_of(issue.body, len(models)) for issue in issues]
     replies = {
-        fold: iter(_replies(model, [i for i, f in zip(issues, folds, strict=True) if f == fold]))
+        fold: iter(
+            _replies(model, [i for i, f in zip(issues, folds, strict=True) if f == fold], quality)
+        )
         for fold, model in enumerate(models, 1)
     }
     label = f"{read_manifest(models[0]).name} in {len(models)} folds"
@@ -51,11 +55,13 @@ def stored_answers(field: str, issues: list[TitledIssue]) -> Answers:
     return Answers(field, [TitleReply(title=title) for title in titles])
 
 
-def _replies(folder: Path, issues: list[TitledIssue]) -> list[TitleReply]:
+def _replies(folder: Path, issues: list[TitledIssue], quality: Quality) -> list[TitleReply]:
     if read_manifest(folder).design.method == "oracle":
         return [TitleReply(title=best_sentence(issue.body, issue.title)) for issue in issues]
     engine = Engine(folder)
-    requests = [TitleRequest(body=issue.body).model_dump_json().encode() for issue in issues]
+    requests = [
+        TitleRequest(body=i.body, quality=quality).model_dump_json().encode() for i in issues
+    ]
     replies: list[TitleReply] = []
     for start in range(0, len(requests), _ISSUES_PER_CALL):
         answers = engine.answer(requests[start : start + _ISSUES_PER_CALL])

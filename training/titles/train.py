@@ -10,6 +10,7 @@ import torch
 from model_server.hub import fetch_base_model
 from model_server.manifest import FILE_NAME, Manifest, read_manifest
 from model_server.titles.salience import SALIENCE_FILE
+from model_server.titles.shortlist import learn_shortlist, load_shortlist, save_shortlist
 from model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
 from model_server.titles.words import WordTokenizer
 from pipelines.sources.files import Files, file_names
@@ -72,6 +73,10 @@ def train_writer(
     manifest.data = data
     if isinstance(tokenizer, WordTokenizer):
         tokenizer.save(out)
+    elif run.recipe.design.architecture.is_plain_seq2seq:
+        pairs = ((pair.body, pair.title) for pair in training)
+        inherited = load_shortlist(run.start) if run.start else []
+        save_shortlist(learn_shortlist(pairs, tokenizer, inherited), out)
     if run.start and (run.start / SALIENCE_FILE).exists():
         shutil.copyfile(run.start / SALIENCE_FILE, out / SALIENCE_FILE)
         manifest.training["ranker"] = read_manifest(run.start).training.get("ranker")
@@ -84,7 +89,7 @@ def loss_on_pairs(pairs: list[Pair], run: Run) -> float:
     return mean_loss(tokenizer.vocabulary, _encode(pairs, tokenizer, run), run)
 
 
-def _tokenizer(run: Run, pairs: list[Pair]) -> TitleTokenizer:
+def _tokenizer(run: Run, pairs: list[Pair]) -> SubwordTokenizer | WordTokenizer:
     if run.recipe.base_model:
         return SubwordTokenizer(fetch_base_model(run.recipe.base_model), run.recipe.design)
     if run.start:

@@ -120,7 +120,7 @@ def test_broken_invented_and_near_identical_candidates_are_passed_over():
         "parse_config raises ValueError on line 42",
         "Settings cannot be parsed",
     ]
-    kept = usable([Candidate(title, 0.5) for title in titles], BODY)
+    kept = list(usable([Candidate(title, 0.5) for title in titles], BODY))
     assert [candidate.title for candidate in kept] == [
         "parse_config raises a ValueError on line 42",
         "Settings cannot be parsed",

@@ -5,6 +5,10 @@ import json
 import pytest
 
 from gistline import suggest_titles
+from model_server.engines import shipped_model
+from model_server.titles.candidates import overlap
+from model_server.titles.writer import TitleWriter
+from schemas.inference import TitleRequest
 from tests.support import BODY, OTHER_BODY, SAMPLE
 
 
@@ -49,3 +53,21 @@ def test_a_body_that_says_nothing_is_skipped_with_a_reason(body):
 )
 def test_a_log_or_another_language_gets_a_title_in_its_own_words(body, title):
     assert suggest_titles([body])[0]["title"] == title
+
+
+def test_only_the_best_quality_reads_a_long_body_to_its_end():
+    opening = " ".join(f"We tried it {n} times, 1, 2, 3." for n in range(15))
+    bodies = [f"{opening} {BODY}", f"{opening} {OTHER_BODY}"]
+    pdf, memory = (suggest_titles(bodies[n : n + 1], quality="best")[0] for n in range(2))
+    assert "PDF" in pdf["title"]
+    assert "memory" in memory["title"].lower()
+    (refused,) = suggest_titles([BODY], quality="superb")
+    assert refused["reason"].startswith("invalid request: quality")
+
+
+def test_the_runtime_for_a_gpu_writes_much_the_same_on_the_cpu(monkeypatch):
+    monkeypatch.setattr("model_server.conversion.runs_as_graphs", lambda _: False)
+    requests = [TitleRequest(body=body) for body in (BODY, OTHER_BODY)]
+    replies = TitleWriter(shipped_model("titles")).write(requests)
+    for reply, usual in zip(replies, suggest_titles([BODY, OTHER_BODY]), strict=True):
+        assert overlap(reply.title, usual["title"]) > 0.6
