@@ -3,9 +3,10 @@ PORT ?= 9092
 FAULTS ?= 66
 SEED ?= 1
 OUT ?= out
+ROUNDS ?= 3
 BIN := .venv/bin
 
-.PHONY: install demo test test-cluster test-faults lint format kafka stack lock
+.PHONY: install demo test test-cluster test-faults bench lint format kafka stack lock
 
 install: .venv/.installed
 
@@ -33,6 +34,12 @@ test-faults: install
 	$(BIN)/pytest --capture=no tests/faults --faults $(FAULTS) --fault-seed $(SEED) \
 		$(if $(DISK),--fault-disk "$(DISK)")
 
+# Beside the peers, in about 35 minutes. ONLY may name some of: titles likes resummary start.
+bench: install
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt --group bench
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m benchmarks.compare $(if $(ONLY),--only $(ONLY)) \
+		$(if $(ISSUES),--issues "$(ISSUES)") $(if $(THREADS),--threads "$(THREADS)") --rounds $(ROUNDS)
+
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -51,5 +58,5 @@ stack: install
 
 # Pin the newest versions that pyproject.toml allows.
 lock: install
-	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 --upgrade \
+	$(BIN)/uv pip compile pyproject.toml --group dev --group bench --universal --python-version 3.11 --upgrade \
 		--no-annotate --no-header --quiet --output-file constraints.txt

@@ -1,0 +1,1 @@
+"""`make bench`: Gistline beside its peers, on the same input in the same run."""

@@ -1,0 +1,40 @@
+"""A long thread's first summary, and the next one. As a program, it times them in a new process."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+from benchmarks.compare.results import Comparison, Entrant, ratio
+from benchmarks.measuring import measured
+from gistline import summarize_thread
+from pipelines.sources.files import read_records
+
+COMMENTS, NEW = 5_000, 50
+
+
+def compare_resummary(file: Path, rounds: int) -> Comparison:
+    first, again = Entrant("The first", True), Entrant(f"After {NEW} new comments", True)
+    for _ in range(rounds):
+        run = measured(sys.executable, "-m", __name__, file)
+        for entrant, seconds in zip((first, again), run.output.split(), strict=True):
+            entrant.add(float(seconds), run.mebibytes)
+    note = f"The second is {ratio(first, again)} times faster."
+    return Comparison(f"A summary of {COMMENTS:,} comments", "seconds", [first, again], [note])
+
+
+def _time_both(file: Path) -> None:
+    threads = (json.loads(record.value or b"") for record in read_records([file], "threads"))
+    thread = max(threads, key=lambda thread: len(thread["comments"]))
+    if len(thread["comments"]) < COMMENTS + NEW:
+        sys.exit(f"{file} has no thread of {COMMENTS + NEW:,} comments.")
+    summarize_thread([{"id": "1", "text": "The model is loaded before the clock starts."}])
+    for size in (COMMENTS, COMMENTS + NEW):
+        started = time.monotonic()
+        reply = summarize_thread(thread["comments"][:size], title=thread["title"])
+        print(time.monotonic() - started)
+        assert reply["status"] == "ok", reply
+
+
+if __name__ == "__main__":
+    _time_both(Path(sys.argv[1]))

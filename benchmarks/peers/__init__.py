@@ -1,0 +1,1 @@
+"""What a user could run in place of Gistline. None of these imports it."""
