@@ -15,7 +15,13 @@ import gistline
 from gistline.cli import configuration, demo, jobs, logs, refitting, serving, streaming, training
 from schemas.errors import GistlineError, UsageError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich would double the time that help takes.
+    context_settings={"max_content_width": 110},
+)
 for _command in (
     demo.demo,
     jobs.backfill,

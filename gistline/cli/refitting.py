@@ -80,7 +80,7 @@ def refit(
         str, Option(help="The address to serve them on.", rich_help_panel=_SCHEDULE)
     ] = "127.0.0.1",
 ) -> None:
-    """Train on from the live model, and make the result live only if it is better."""
+    """Train on from the live model. The result goes live only if it is better."""
     from training.refit.outcome import metrics_file, serve_metrics
     from training.refit.schedule import is_repetition, parse_every, repeat
 
@@ -129,7 +129,7 @@ def models(
     ] = None,
     as_json: _Json = False,
 ) -> None:
-    """List each version's data, scores and fate, or go back to the version before."""
+    """List the model versions, or go back one."""
     from training.refit.catalogue import list_versions, roll_back
 
     if action == "rollback":

@@ -87,7 +87,7 @@ def worker(
     port: Annotated[int, Option(min=1, max=65535, help="For --environment_config.")] = 50000,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Do a cluster's Python work on this machine, beside Flink's task manager."""
+    """Do a cluster's Python work. Run it beside Flink's task manager."""
     from pipelines.cluster.worker import serve_workers
 
     serve_workers(port)

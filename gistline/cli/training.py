@@ -141,7 +141,7 @@ def evaluate(
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print every figure, as JSON.")] = False,
 ) -> None:
-    """Score titles or summaries, and compare each model with the first."""
+    """Score titles or summaries. Each model is compared with the first."""
     from gistline.cli.scores import print_thread_scores, print_title_scores
     from pipelines.sources.locations import find_files
 

@@ -3,6 +3,7 @@
 import re
 
 from model_server.sentences import count_words, stop_words
+from model_server.spelling import VERSION
 
 _MIN_WORDS, _MAX_WORDS = 3, 18
 _ENOUGH_WORDS = 5  # A shorter title passes only if nearly all of it is specific.
@@ -30,10 +31,10 @@ def title_problems(title: str | None, body: str) -> list[str]:
     words = _WORD.findall(title.lower())
     specific = [word for word in words if not _VAGUE.fullmatch(word)]
     telling = [word for word in specific if word not in stop_words("en")]
-    text = body.lower()
+    text, facts = body.lower(), len(specific) + len(VERSION.findall(title))
     checks = {
         "too short": length < _MIN_WORDS
-        or (title.isascii() and length < _ENOUGH_WORDS and len(specific) < _MIN_WORDS),
+        or (title.isascii() and length < _ENOUGH_WORDS and facts < _MIN_WORDS),
         "too long": length > _MAX_WORDS,
         "has a URL": "://" in title,
         "vague": title.isascii() and not telling and len(specific) < len(words),

@@ -69,6 +69,14 @@ def test_a_newer_model_redoes_the_rest_only_on_request_and_only_once(fill, out, 
     assert current(out, "titles")["1"]["model"].startswith("lead@2")
 
 
+def test_another_quality_is_redone_like_another_model(fill, asked):
+    for redo in (False, True, True):
+        fill({"id": 1, "body": BODY})
+        fill({"id": 1, "body": BODY}, quality="best", redo=redo)
+    qualities = [json.loads(request)["quality"] for request in asked if BODY.encode() in request]
+    assert qualities == ["balanced", "best"]
+
+
 def test_a_newer_model_redoes_threads_too(tmp_path, out):
     file = write_lines(tmp_path / "in", comment(1, BUSES, 3))
     for recipe in ("most-liked", "lead"):

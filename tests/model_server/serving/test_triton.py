@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,7 +15,7 @@ from model_server.serving.installation import install_triton
 from model_server.versions import seed_repository
 from schemas.errors import ModelCrashError, ServerUnavailableError
 from tests.faults.fragile import fragile_repository, lead_model
-from tests.support import BODY, BUSES, OTHER_BODY, eventually, free_port, run, triton_on
+from tests.support import BODY, BUSES, OTHER_BODY, eventually, free_port, run, running, triton_on
 
 TITLE = json.dumps({"body": BODY}).encode()
 THREAD = json.dumps({"comments": [{"id": "한", "text": BUSES, "likes": 3}]}).encode()
@@ -40,6 +41,20 @@ def test_concurrent_calls_are_batched_and_each_gets_its_own_answers(server):
         titles = [json.loads(answers[0])["title"] for answers in pool.map(client.answer, calls)]
     assert executions() - before < len(calls)
     assert ["memory" in title.lower() for title in titles] == [False, True] * 6
+
+
+def test_with_a_gpu_triton_takes_its_own_settings_for_titles(tmp_path):
+    """Only the launcher is told of a device. The models run on the CPU."""
+    program = (
+        "import gistline.cli.main as cli, model_server.serving.launcher as launcher;"
+        "launcher.gpus = lambda: 1; cli.main()"
+    )
+    port, lead = free_port(), lead_model(tmp_path / "lead")
+    command = [sys.executable, "-c", program, "serve", "--port", port, "--model", lead]
+    with running(command, tmp_path / "log", "Triton is ready"):
+        client = InferenceServerClient(f"127.0.0.1:{port}")
+        configs = [client.get_model_config(task).config for task in ("titles", "threads")]
+    assert [(c.max_batch_size, c.instance_group[0].count) for c in configs] == [(256, 3), (8, 1)]
 
 
 def test_a_call_ends_at_its_deadline(server):

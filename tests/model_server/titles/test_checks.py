@@ -131,6 +131,7 @@ def test_broken_invented_and_near_identical_candidates_are_passed_over():
     ("title", "problems"),
     [
         ("parse_config raises ValueError", []),
+        ("Upgrade settings to 2.8.1", []),
         (None, ["missing"]),
         ("Bug", ["too short", "vague"]),
         ("[Bug] [Urgent] Settings", ["too short"]),
