@@ -167,9 +167,6 @@ class ThreadStore:
     def is_due(self, by: float) -> bool:
         return bool(self._db.execute("SELECT 1 FROM threads WHERE due_at <= ?", (by,)).fetchone())
 
-    def archived(self) -> int:
-        return int(self._db.execute("SELECT count(*) FROM archive").fetchone()[0])
-
     def waiting(self) -> int:
         query = """SELECT (SELECT count(*) FROM threads WHERE due_at IS NOT NULL)
             + (SELECT count(*) FROM threads WHERE ask_at IS NOT NULL AND due_at IS NULL)"""
