@@ -1,4 +1,4 @@
-"""Titles by transformers' `generate`: ADAPTER BASE ISSUES OUT. It prints its seconds, once loaded."""
+"""Titles by transformers' `generate`: ADAPTER BASE ISSUES OUT. It prints their seconds."""
 
 import json
 import sys
