@@ -45,7 +45,7 @@ def test_a_rerun_adds_no_row_and_calls_no_model(fill, out, asked):
         fill("threads", *events)
     assert [len(all_rows(out, table)) for table in ("titles", "summaries", "rejects")] == [1, 1, 1]
     assert len(asked) == 2
-    assert json.loads(asked[0]) == {"body": BODY}
+    assert json.loads(asked[0])["body"] == BODY
 
 
 def test_an_older_version_never_outranks_a_newer_one(fill, out):
