@@ -5,7 +5,7 @@
 
 import argparse
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
@@ -50,7 +50,7 @@ def main() -> None:
         server, _ = start(service([*GISTLINE, "serve"], given.out / "triton.log"))
         pool, worker = start(service([*GISTLINE, "worker"], given.out / "worker.log"))
         start(running([prism(), f"-job_port={port}", "-serve_http=false"], given.out / "prism.log"))
-        traffic = Traffic(brokers)
+        traffic = start(closing(Traffic(brokers)))
         for thread in threads:
             traffic.open(thread)
         command = [

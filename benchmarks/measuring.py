@@ -1,11 +1,8 @@
 """Measure a process from outside. Linux only."""
 
-import os
 import re
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,17 +18,23 @@ class Run(NamedTuple):
     output: str
 
 
+# A process starts with its parent's peak of memory, so the command gets a small parent.
+_PARENT = """
+import os, sys, time
+started = time.monotonic()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.monotonic() - started, usage.ru_maxrss / 1024)
+sys.exit(bool(status))
+"""
+
+
 def measured(*command: object) -> Run:
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started = time.monotonic()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.monotonic() - started
-        output.seek(0)
-        errors.seek(0)
-        if status:
-            sys.exit(f"{process.args!r} failed:\n{errors.read()}")
-        return Run(seconds, usage.ru_maxrss / 1024, output.read())
+    arguments = [sys.executable, "-S", "-c", _PARENT, *map(str, command)]
+    result = subprocess.run(arguments, capture_output=True, text=True, check=False)
+    if result.returncode:
+        sys.exit(f"{command} failed:\n{result.stderr}")
+    output, seconds, mebibytes = result.stdout.rsplit(" ", 2)
+    return Run(float(seconds), float(mebibytes), output)
 
 
 def timed(name: str, *arguments: object) -> float:

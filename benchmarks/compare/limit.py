@@ -3,8 +3,10 @@
 import json
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -20,11 +22,11 @@ from model_server.manifest import read_manifest
 from model_server.titles.shortlist import load_shortlist
 
 _SAMPLE = 200
-_ROWS, _RUNS = 1_024, 40
+_ROWS, _RUNS = 256, 500
 
 
 def limit_note(bodies: list[str], titles_per_second: float) -> str:
-    needed, possible = _products_per_title(bodies[:_SAMPLE]), _products_per_second()
+    possible, needed = _products_per_second(), _products_per_title(bodies[:_SAMPLE])
     return (
         f"A title takes {needed / 1e9:.1f} billion int8 multiply-adds with weights, and these "
         f"cores do {possible / 1e9:.0f} billion a second. The limit is thus "
@@ -37,13 +39,20 @@ def _products_per_title(bodies: list[str]) -> float:
     model = shipped_model("titles")
     base = fetch_base_model(read_manifest(model).base_model)
     config = json.loads((base / "config.json").read_bytes())
-    with (
-        patch.object(Bart, "_encoded", autospec=True, side_effect=Bart._encoded) as encoded,
-        patch.object(Bart, "_decode", autospec=True, side_effect=Bart._decode) as decoded,
-    ):
+    sizes: dict[str, list[int]] = {"_encoded": [], "_decode": []}
+
+    def counting(name: str, size: Callable[[Any], int]) -> Any:
+        method = getattr(Bart, name)
+
+        def counted(network: Bart, first: Any, *others: Any) -> Any:
+            sizes[name].append(size(first))
+            return method(network, first, *others)
+
+        return patch.object(Bart, name, counted)
+
+    with counting("_encoded", lambda body: len(body.ids)), counting("_decode", len):
         suggest_titles(bodies)
-    tokens = sum(len(call.args[1].ids) for call in encoded.call_args_list)
-    rows = sum(len(call.args[1]) for call in decoded.call_args_list)
+    tokens, rows = map(sum, sizes.values())
     width, layers = config["d_model"], config["decoder_layers"]
     by_token = config["encoder_layers"] * (4 * width + 2 * config["encoder_ffn_dim"])
     by_token += layers * 2 * width  # The keys and values that the decoder reads.

@@ -93,3 +93,6 @@ class Traffic:
 
     def flush(self) -> None:
         self._producer.flush()
+
+    def close(self) -> None:
+        self._producer.close()

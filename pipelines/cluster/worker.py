@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -21,6 +22,7 @@ _ALLOW_PINGS = [("grpc.http2.max_pings_without_data", 0), ("grpc.http2.max_ping_
 def serve_workers(port: int) -> None:
     with listening(_HOST, port, "--port"):
         socket.create_server((_HOST, port)).close()  # gRPC would share a taken port.
+    threading.excepthook = _tell
     server = grpc.server(ThreadPoolExecutor(), options=_ALLOW_PINGS)
     api.add_BeamFnExternalWorkerPoolServicer_to_server(BeamFnExternalWorkerPoolServicer(), server)
     server.add_insecure_port(f"{_HOST}:{port}")
@@ -30,3 +32,8 @@ def serve_workers(port: int) -> None:
     use = f"--environment_type=EXTERNAL --environment_config={_HOST}:{port}"
     log.info("The worker is ready. Use it with %s", use)
     server.wait_for_termination()
+
+
+def _tell(failure: threading.ExceptHookArgs) -> None:
+    """Beam's threads end in an error whenever a runner goes away."""
+    log.warning("A job's connection to its runner has ended (%s).", failure.exc_type.__name__)
