@@ -44,7 +44,9 @@ class Answers(NamedTuple):
 
 
 def answer(bodies: list[str], threads: Threads) -> Answers:
-    suggest_titles(["The clock starts when the model has answered this request."])
+    """On CTranslate2 either way, so that a difference is the device's and not the search's."""
+    with patch("model_server.conversion.runs_as_graphs", return_value=False):
+        suggest_titles(["The clock starts when the model has answered this request."])
     summarize_thread([{"id": "1", "text": "The clock starts when this is summarized."}])
     started = time.monotonic()
     titles = [reply["title"] or "" for reply in suggest_titles(bodies, quality="best")]
@@ -87,8 +89,7 @@ def main() -> None:
     bodies = [issue.get("body") or "" for issue in read_lines(given.issues, given.most)]
     threads = read_lines(given.threads, given.most)
 
-    with patch("model_server.conversion.runs_as_graphs", return_value=False):
-        ours = answer(bodies, threads)
+    ours = answer(bodies, threads)
     titling, embedding = peer_seconds(bodies, threads)
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
