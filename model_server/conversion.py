@@ -17,7 +17,7 @@ from schemas.errors import GistlineError, first_sentence
 
 log = logging.getLogger(__name__)
 
-_CTRANSLATE2, _GRAPHS = "int8", "graphs-1"  # The number changes with `model_server.bart`'s files.
+_CTRANSLATE2, _GRAPHS = "int8", "graphs-2"  # The number changes with `model_server.bart`'s files.
 _PLAIN_BART = {
     "model_type": "bart",
     "activation_function": "gelu",

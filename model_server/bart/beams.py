@@ -1,20 +1,17 @@
 """One body's beam search. The network is not here, so this is plain Python."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 Tokens = tuple[int, ...]
+Rewards = Callable[[Tokens, Sequence[int]], Sequence[float]]
+"""For a text and its possible next tokens, what each adds to its merit besides its likelihood."""
 
-# The three below are differences of log-probability.
+# The three below are differences of merit.
 _MARGIN = 5.0  # A text that is so far behind the best of its length is dropped.
 _SLACK = 1.5  # A text may end so far behind the last beam, which costs no work.
 _HOPELESS = 4.0  # A beam so far behind a text that has ended is dropped.
 _ENDINGS = 8
-
-_JOINT = 3  # Tokens that two texts must share where they are spliced.
-_LONGEST_DETOUR = 2  # More tokens before a joint tend to be a clause of their own.
-_SPLICES = 16
 
 
 class Rules(NamedTuple):
@@ -28,6 +25,8 @@ class Rules(NamedTuple):
 
 
 class Beam(NamedTuple):
+    merit: float
+    """Its likelihood and its rewards. Beams compete by this."""
     likelihood: float
     """The sum of its tokens' log-probabilities."""
     tokens: Tokens
@@ -35,62 +34,48 @@ class Beam(NamedTuple):
     """Which of the step before's beams it goes on from."""
 
 
+def no_rewards(_: Tokens, choices: Sequence[int]) -> list[float]:
+    return [0.0] * len(choices)
+
+
 class Search:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, rewards: Rewards = no_rewards) -> None:
         self._rules = rules
-        self._openings: dict[Tokens, float] = {}  # Also those that found no room among the beams.
-        self.live = [Beam(0.0, ())]
+        self._rewards = rewards
+        self.live = [Beam(0.0, 0.0, ())]
         self.ended: list[Beam] = []
 
     def advance(
         self, likelihoods: Sequence[Sequence[float]], tokens: Sequence[Sequence[int]]
     ) -> None:
         """Take each live beam's best next tokens."""
-        rules, endings = self._rules, max(_ENDINGS, self._rules.beams)
-        offers = [
-            Beam(beam.likelihood + likelihood, (*beam.tokens, token), parent)
-            for parent, beam in enumerate(self.live)
-            for likelihood, token in zip(likelihoods[parent], tokens[parent], strict=True)
-            if self._allows(beam.tokens, token)
-        ]
-        offers.sort(reverse=True)
-        self._openings |= {o.tokens: o.likelihood for o in offers if o.tokens[-1] != rules.end}
+        rules, endings = self._rules, max(_ENDINGS, 2 * self._rules.beams)
+        offers = sorted(self._offers(likelihoods, tokens), reverse=True)
         self.live, floor = [], -float("inf")
         if offers and rules.prunes:
-            floor = offers[0].likelihood - _MARGIN
+            floor = offers[0].merit - _MARGIN
         for offer in offers:
             room = min(rules.beams, endings - len(self.ended)) - len(self.live)
-            if offer.likelihood < floor or (room <= 0 and not self.live):
+            if offer.merit < floor or (room <= 0 and not self.live):
                 break
             if offer.tokens[-1] == rules.end:
-                self.ended.append(Beam(offer.likelihood, offer.tokens[:-1]))
+                self.ended.append(offer._replace(tokens=offer.tokens[:-1]))
             elif room > 0:
                 self.live.append(offer)
                 if room == 1:
-                    floor = max(floor, offer.likelihood - _SLACK * rules.prunes)
+                    floor = max(floor, offer.merit - _SLACK * rules.prunes)
         if self.ended and rules.prunes:
-            best = max(self.ended).likelihood
-            self.live = [beam for beam in self.live if beam.likelihood > best - _HOPELESS]
+            best = max(self.ended).merit
+            self.live = [beam for beam in self.live if beam.merit > best - _HOPELESS]
 
-    def splices(self) -> list[Beam]:
-        """More texts for no more work: one's opening, and another's rest from where the two meet.
-
-        The network has not read them whole, so their likelihoods are estimates.
-        """
-        meeting, ended = defaultdict(list), {beam.tokens for beam in self.ended}
-        for opening in self._openings:
-            meeting[opening[-_JOINT:]].append(opening)
-        found: dict[Tokens, float] = {}
-        for likelihood, tokens, _ in self.ended:
-            for cut in range(_JOINT, len(tokens) + 1):
-                rest = likelihood - self._openings[tokens[:cut]]
-                for opening in meeting[tokens[cut - _JOINT : cut]]:
-                    text, estimate = opening + tokens[cut:], self._openings[opening] + rest
-                    if len(opening) <= cut + _LONGEST_DETOUR and text not in ended:
-                        found[text] = max(estimate, found.get(text, estimate))
-        floor = max(self.ended).likelihood - _MARGIN if self.ended else 0
-        fair = (Beam(x, text) for text, x in found.items() if len(text) >= self._rules.min_tokens)
-        return sorted((beam for beam in fair if beam.likelihood > floor), reverse=True)[:_SPLICES]
+    def _offers(
+        self, likelihoods: Sequence[Sequence[float]], tokens: Sequence[Sequence[int]]
+    ) -> Iterator[Beam]:
+        for parent, (merit, likelihood, written, _) in enumerate(self.live):
+            rewards = self._rewards(written, tokens[parent])
+            for x, reward, token in zip(likelihoods[parent], rewards, tokens[parent], strict=True):
+                if self._allows(written, token):
+                    yield Beam(merit + x + reward, likelihood + x, (*written, token), parent)
 
     def _allows(self, tokens: Tokens, token: int) -> bool:
         rules = self._rules

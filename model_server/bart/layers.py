@@ -39,18 +39,16 @@ class _Stack:
         )
         return self._product(self.graph, x_RD, weight, bias)
 
-    def self_attention(
-        self, x_RD: Value, layer: str, shape: list[int], *past: Value
-    ) -> list[Value]:
-        """`shape` says which rows form a text. Given `past`, the grown caches follow the result."""
-        graph, name = self.graph, f"{layer}.self_attn"
-        joined = graph.op("Reshape", self.linear(x_RD, *(f"{name}.{p}_proj" for p in "qkv")), shape)
-        inputs = graph.ops("Split", 3, joined, axis=2, num_outputs=3)
-        inputs += ["", "", "", *past] if past else []
-        mixed, *caches = graph.ops(
-            "MultiHeadAttention", 1 + len(past), *inputs, num_heads=self.heads
+    def attention(self, qkv_BK3D: Value, *others: Value, caches: int = 0) -> list[Value]:
+        """Self-attention's result in rows, then its grown caches."""
+        inputs = self.graph.ops("Split", 3, qkv_BK3D, axis=2, num_outputs=3)
+        mixed, *grown = self.graph.ops(
+            "MultiHeadAttention", 1 + caches, *inputs, *others, num_heads=self.heads
         )
-        return [self.attended(x_RD, graph.op("Flatten", mixed, axis=2), name), *caches]
+        return [self.graph.op("Flatten", mixed, axis=2), *grown]
+
+    def qkv(self, x_RD: Value, name: str) -> Value:
+        return self.linear(x_RD, *(f"{name}.{part}_proj" for part in "qkv"))
 
     def attended(self, x_RD: Value, mixed_RD: Value, name: str) -> Value:
         change_RD = self.linear(mixed_RD, f"{name}.out_proj")
@@ -72,8 +70,9 @@ def encoder_graph(weights: Weights, config: Any) -> Graph:
     graph, x_SD = stack.graph, stack.embedded("encoder")
     for number in range(config.encoder_layers):
         layer = f"encoder.layers.{number}"
-        (x_SD,) = stack.self_attention(x_SD, layer, [1, -1, 3 * config.d_model])
-        x_SD = stack.feed_forward(x_SD, layer)
+        own = f"{layer}.self_attn"
+        (mixed_SD,) = stack.attention(graph.op("Unsqueeze", stack.qkv(x_SD, own), [0]))
+        x_SD = stack.feed_forward(stack.attended(x_SD, mixed_SD, own), layer)
     # What all keys share does not change a softmax, and would use up their few bits.
     centred_SD = graph.op("Sub", x_SD, graph.op("ReduceMean", x_SD, [0]))
     for number in range(config.decoder_layers):
@@ -89,13 +88,14 @@ def step_graph(weights: Weights, config: Any, common_V: NDArray[np.int64]) -> Gr
     """One token of each live beam. It gives the best next tokens, then the grown caches.
 
     `spread` lays the R rows out as K a body, so that they share one copy of its keys and values,
-    and `pack` picks the live ones out again.
+    and `pack` picks the live ones out again. They share one cache too, of K places a step, in which
+    `lineage` shows each beam its own tokens. So no cache is sorted when beams change places.
     """
     stack = _Stack(weights, config.decoder_attention_heads, int8.rowwise_product)
     graph, op, size = stack.graph, stack.graph.op, config.d_model // stack.heads
     x_RD, real_B11S = stack.embedded("decoder"), graph.input("real", FLOAT, 4)
     spread_BK, pack_R = graph.input("spread", INDEX, 2), graph.input("pack", INDEX, 1)
-    parents_R = graph.input("parents", INDEX, 1)
+    lineage = graph.input("lineage", FLOAT, 4)
 
     def read_source(q_RD: Value, number: int) -> Value:
         keys_BHES, values_BHSE = (graph.input(f"source{number + n}", BYTE, 4) for n in (0, 1))
@@ -112,8 +112,9 @@ def step_graph(weights: Weights, config: Any, common_V: NDArray[np.int64]) -> Gr
     for number in range(config.decoder_layers):
         layer, cross = f"decoder.layers.{number}", f"decoder.layers.{number}.encoder_attn"
         past = [graph.input(f"past{2 * number + n}", FLOAT, 4) for n in (0, 1)]
-        own = [op("Gather", cache, parents_R) for cache in past]
-        x_RD, *grown = stack.self_attention(x_RD, layer, [0, 1, -1], *own)
+        qkv_BK3D = op("Gather", stack.qkv(x_RD, f"{layer}.self_attn"), spread_BK)
+        mixed, *grown = stack.attention(qkv_BK3D, "", "", lineage, *past, caches=len(past))
+        x_RD = stack.attended(x_RD, op("Gather", mixed, pack_R), f"{layer}.self_attn")
         mixed_RD = read_source(stack.linear(x_RD, f"{cross}.q_proj"), 2 * number)
         x_RD = stack.feed_forward(stack.attended(x_RD, mixed_RD, cross), layer)
         caches += grown

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_server.bart.beams import Rules, Search
+from model_server.bart.beams import Rewards, Rules, Search, no_rewards
 
 _HIDDEN = np.float32(-1e9)
 _LANES = 16  # Padded to whole vectors, a sum has the same order whatever padding follows.
-_SPARE_CHOICES = 2  # For the tokens that the rules forbid.
+_SPARE_CHOICES = 5  # For the tokens that the rules forbid, and those that a reward lifts.
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -26,6 +26,7 @@ class Body(NamedTuple):
     ids: list[int]
     wanted: list[int]
     """The tokens that its title may use besides the common ones."""
+    rewards: Rewards = no_rewards
 
 
 class Bart:
@@ -53,24 +54,24 @@ class Bart:
             return
         memory = self._stacked([arrays for _, arrays in encoded])
         memory |= self._vocabularies([body for body, _ in encoded])
-        places = {Search(rules): place for place in range(len(encoded))}
-        going, parents = list(places), list(places.values())
-        past = [np.zeros((len(going), self._heads, 0, self._size), np.float32)] * self._caches
+        places = {Search(rules, body.rewards): place for place, (body, _) in enumerate(encoded)}
+        going, slots = list(places), max(2, rules.beams)  # One row would take another kernel.
+        memory["lineage"] = np.zeros((len(going), 1, slots, 0), np.float32)
+        for number in range(self._caches):
+            memory[f"past{number}"] = np.zeros((len(going), self._heads, 0, self._size), np.float32)
+        position = 0
         while going:
-            position = past[0].shape[2]
             last = [(*prefix, *beam.tokens)[position] for search in going for beam in search.live]
-            counts_B = np.array([len(search.live) for search in going])
-            best, tokens, past = self._decode(last, parents, counts_B, memory, past, rules)
-            if position < len(prefix) - 1:
+            best, tokens = self._decode(last, position, going, memory)
+            position, first = position + 1, 0
+            if position < len(prefix):
                 continue
-            first_rows = dict(zip(going, np.cumsum(counts_B) - counts_B, strict=True))
-            for search, first in first_rows.items():
-                own = slice(first, first + len(search.live))
+            for search in going:
+                own = slice(first, first := first + len(search.live))
                 search.advance(best[own].tolist(), tokens[own].tolist())
                 if not search.live:
                     yield places[search], search
             _drop_ended(going, memory)
-            parents = [first_rows[search] + beam.parent for search in going for beam in search.live]
 
     def _encoded(self, body: Body) -> list[NDArray[Any]]:
         embedded = self._tables["tokens"][body.ids] + self._tables["encoder"][: len(body.ids)]
@@ -107,29 +108,33 @@ class Bart:
         }
 
     def _decode(
-        self,
-        last_R: list[int],
-        parents_R: list[int],
-        counts_B: NDArray[np.int64],
-        memory: Arrays,
-        past: list[NDArray[np.float32]],
-        rules: Rules,
-    ) -> tuple[NDArray[np.float32], NDArray[np.int64], list[NDArray[np.float32]]]:
-        """Each row's best next tokens with their log-probabilities, and the grown caches."""
-        tables, position = self._tables, past[0].shape[2]
-        is_live_BK = np.arange(max(2, counts_B.max())) < counts_B[:, None]
+        self, last_R: list[int], position: int, going: Sequence[Search], memory: Arrays
+    ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        """Each row's best next tokens and their log-probabilities. The memory's caches grow."""
+        tables, slots = self._tables, memory["lineage"].shape[2]
+        is_live_BK = np.arange(slots) < np.array([[len(search.live)] for search in going])
+        parents_BK = np.zeros(is_live_BK.shape, np.int64)
+        parents_BK[is_live_BK] = [beam.parent for search in going for beam in search.live]
+        memory["lineage"] = _descended(memory["lineage"], parents_BK)
         inputs = {
             **memory,
-            **{f"past{number}": cache for number, cache in enumerate(past)},
             "embedded": tables["tokens"][last_R] + tables["decoder"][position],
-            "parents": np.array(parents_R),
             "spread": (np.cumsum(is_live_BK) - 1).reshape(is_live_BK.shape),
             "pack": np.flatnonzero(is_live_BK),
-            "choices": np.array([min(rules.beams + _SPARE_CHOICES, len(tables["common"]))]),
+            "choices": np.array([min(slots + _SPARE_CHOICES, len(tables["common"]))]),
         }
         ids = inputs.pop("ids")
         best, places, *grown = self._step.run(None, inputs)
-        return best, ids[np.nonzero(is_live_BK)[0][:, None], places], grown
+        memory.update((f"past{number}", cache) for number, cache in enumerate(grown))
+        return best, ids[np.nonzero(is_live_BK)[0][:, None], places]
+
+
+def _descended(lineage: NDArray[np.float32], parents_BK: NDArray[np.int64]) -> NDArray[np.float32]:
+    """Each beam sees what its parent saw in the cache, and its own place of this step."""
+    count, slots = parents_BK.shape
+    inherited = lineage[np.arange(count)[:, None], 0, parents_BK]
+    own = np.tile(_HIDDEN * (1 - np.eye(slots, dtype=np.float32)), (count, 1, 1))
+    return np.concatenate([inherited, own], axis=2)[:, None]
 
 
 def _drop_ended(going: list[Search], memory: Arrays) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +17,14 @@ _DANGLING = re.compile(
 _OPENING_QUOTE = re.compile(r"(?<![\w)\]>&<])'(?!(?:static|[a-z])\b)(?=\S)")  # Not a lifetime.
 _STUTTER = re.compile(r"(?<!\S)(?:(\S+) \1|(\w{8,}) \S+ \2)(?!\S)", re.I)
 _PAIRS = (("(", ")"), ("[", "]"), ("{", "}"), ("“", "”"), ("（", "）"))
+
+
+class Brief(NamedTuple):
+    """What a proposer is given."""
+
+    text: str
+    salience: Mapping[str, float] | None
+    """The log-odds that each of its words is in the title, if the model has a ranker."""
 
 
 class Candidate(NamedTuple):

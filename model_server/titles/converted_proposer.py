@@ -11,7 +11,7 @@ import ctranslate2
 from model_server.conversion import converted
 from model_server.design import Design
 from model_server.hardware import device_options, gpus
-from model_server.titles.candidates import Candidate
+from model_server.titles.candidates import Brief, Candidate
 from model_server.titles.tokens import Source, SubwordTokenizer
 from schemas.inference import Quality
 
@@ -29,14 +29,14 @@ class ConvertedProposer:
         self._tokenizer = SubwordTokenizer(path, design)
         self._network = ctranslate2.Translator(str(path), **device_options())
 
-    def propose(self, given: Iterator[str], _: Quality) -> Iterable[tuple[int, list[Candidate]]]:
-        texts = list(given)
+    def propose(self, briefs: Iterator[Brief], _: Quality) -> Iterable[tuple[int, list[Candidate]]]:
+        texts = [brief.text for brief in briefs]
         # In int8, the width that a body is padded to changes about one title in seven. So a body
         # always runs at the same width: its own length, rounded up.
         by_width: dict[int, dict[str, list[str]]] = defaultdict(dict)
         sources = {text: self._tokenizer.source(text) for text in texts}
         for text, source in sources.items():
-            tokens = self._tokenizer.pieces(source.ids)
+            tokens = list(map(self._tokenizer.piece, source.ids))
             by_width[math.ceil(len(tokens) / _WIDTH_STEP) * _WIDTH_STEP][text] = tokens
         running: dict[str, Any] = {}
         for width in sorted(by_width, reverse=True):

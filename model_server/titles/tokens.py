@@ -66,8 +66,8 @@ class SubwordTokenizer:
         encoded = self._tokenizer.encode(f" {text}")
         return [number for part in (encoded, *encoded.overflowing) for number in part.ids]
 
-    def pieces(self, ids: list[int]) -> list[str]:
-        return [self._tokenizer.id_to_token(number) or "" for number in ids]
+    def piece(self, number: int) -> str:
+        return self._tokenizer.id_to_token(number) or ""
 
     def ids_of(self, pieces: list[str]) -> list[int]:
         return [self._tokenizer.token_to_id(piece) or 0 for piece in pieces]

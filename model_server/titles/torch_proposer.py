@@ -8,7 +8,7 @@ from model_server.manifest import Manifest
 from model_server.networks.assembly import assemble
 from model_server.networks.search import beam_search
 from model_server.networks.weights import load_weights
-from model_server.titles.candidates import Candidate
+from model_server.titles.candidates import Brief, Candidate
 from model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
 from model_server.titles.words import WordTokenizer
 from schemas.inference import Quality
@@ -28,8 +28,8 @@ class TorchProposer:
         self._network = assemble(design.architecture, base, self._tokenizer.vocabulary).eval()
         load_weights(self._network, folder)
 
-    def propose(self, given: Iterator[str], _: Quality) -> Iterable[tuple[int, list[Candidate]]]:
-        texts = list(given)
+    def propose(self, briefs: Iterator[Brief], _: Quality) -> Iterable[tuple[int, list[Candidate]]]:
+        texts = [brief.text for brief in briefs]
         search, max_tokens = self._design.search, self._design.tokenization.target_tokens
         sources = sorted(
             map(self._tokenizer.source, dict.fromkeys(texts)), key=lambda s: len(s.ids)

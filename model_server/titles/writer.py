@@ -8,9 +8,11 @@ from pathlib import Path
 from threading import Lock
 from typing import Protocol
 
+from threadpoolctl import ThreadpoolController
+
 from model_server.manifest import Manifest, read_manifest
 from model_server.sentences import count_words
-from model_server.titles.candidates import Candidate, usable
+from model_server.titles.candidates import Brief, Candidate, usable
 from model_server.titles.extractive import (
     extract_title,
     lead_sentence,
@@ -38,9 +40,9 @@ class Proposer(Protocol):
     """How many should call it at once."""
 
     def propose(
-        self, texts: Iterator[str], quality: Quality, /
+        self, briefs: Iterator[Brief], quality: Quality, /
     ) -> Iterable[tuple[int, list[Candidate]]]:
-        """For each text, in any order, its place and its candidates."""
+        """For each brief, in any order, its place and its candidates."""
 
 
 class TitleWriter:
@@ -51,6 +53,7 @@ class TitleWriter:
         salience = folder / SALIENCE_FILE
         self._salience = Salience(salience) if salience.exists() else None
         self._preparing = Lock()  # The Markdown parser is not safe for threads.
+        self._libraries = ThreadpoolController()
 
     def write(self, requests: list[TitleRequest]) -> list[TitleReply]:
         """Each thread takes a body through all steps, so one's Python runs beside the networks."""
@@ -58,7 +61,11 @@ class TitleWriter:
         threads = min(len(requests), self._proposer.threads if self._proposer else 1)
         for quality in {request.quality for request in requests}:
             queue = deque((n, r.body) for n, r in enumerate(requests) if r.quality == quality)
-            with ThreadPoolExecutor(threads) as pool:
+            # After each of the ranker's products, BLAS's own threads would spin on the busy cores.
+            with (
+                self._libraries.limit(limits=1, user_api="blas"),
+                ThreadPoolExecutor(threads) as pool,
+            ):
                 try:
                     for share in pool.map(self._work_off, [queue] * threads, repeat(quality)):
                         replies |= share
@@ -69,9 +76,9 @@ class TitleWriter:
     def _work_off(self, queue: deque[tuple[int, str]], quality: Quality) -> dict[int, TitleReply]:
         prepare = prepare_body if self._proposer else prepare_opening
         replies: dict[int, TitleReply] = {}
-        asked: list[tuple[int, str, PreparedBody]] = []
+        asked: list[tuple[int, str, PreparedBody, Brief]] = []
 
-        def texts() -> Iterator[str]:
+        def briefs() -> Iterator[Brief]:
             while True:
                 try:
                     number, raw = queue.popleft()
@@ -82,15 +89,16 @@ class TitleWriter:
                 if reply := self._without_network(raw, body):
                     replies[number] = reply
                 else:
-                    asked.append((number, raw, body))
-                    yield body.text
+                    salience = self._salience.of_words(body.text, raw) if self._salience else None
+                    asked.append((number, raw, body, brief := Brief(body.text, salience)))
+                    yield brief
 
         if self._proposer is None:
-            deque(texts(), maxlen=0)
+            deque(briefs(), maxlen=0)
             return replies
-        for place, proposals in self._proposer.propose(texts(), quality):
-            number, raw, body = asked[place]
-            replies[number] = self._choose(proposals, raw, body)
+        for place, proposals in self._proposer.propose(briefs(), quality):
+            number, raw, body, brief = asked[place]
+            replies[number] = self._choose(proposals, raw, body, brief)
         return replies
 
     def _without_network(self, raw: str, body: PreparedBody) -> TitleReply | None:
@@ -110,10 +118,11 @@ class TitleWriter:
             return _extracted(shorten_to_title(body.text), raw, "the body is as short as a title")
         return None
 
-    def _choose(self, proposals: list[Candidate], raw: str, body: PreparedBody) -> TitleReply:
-        if self._salience:
-            salience = self._salience.of_words(body.text, raw)
-            proposals = by_expected_overlap(proposals, salience, ready_made_titles(body))
+    def _choose(
+        self, proposals: list[Candidate], raw: str, body: PreparedBody, brief: Brief
+    ) -> TitleReply:
+        if brief.salience is not None:
+            proposals = by_expected_overlap(proposals, brief.salience, ready_made_titles(body))
         elif self._design.search.rerank:
             proposals = by_agreement(proposals)
         candidates = list(islice(usable(proposals, raw), 1 + _ALTERNATIVES))

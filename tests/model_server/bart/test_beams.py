@@ -1,12 +1,12 @@
-from model_server.bart.beams import Rules, Search
+from model_server.bart.beams import Rules, Search, no_rewards
 
 END = "."
 
 
-def searched(offers, **rules):
+def searched(offers, rewards=no_rewards, **rules):
     """`offers` gives a text's next letters and their log-probabilities."""
     defaults = {"beams": 1, "min_tokens": 1, "max_tokens": 9, "no_repeat": 0, "end": END}
-    search = Search(Rules(**defaults | rules))
+    search = Search(Rules(**defaults | rules), rewards)
     while search.live:
         offered = [offers("".join(beam.tokens)) for beam in search.live]
         search.advance([list(o.values()) for o in offered], [list(o) for o in offered])
@@ -41,12 +41,10 @@ def test_pruning_drops_what_is_far_behind():
     assert set(texts(searched(offers, beams=8, prunes=True).ended)) == set("abcdef")
 
 
-def test_texts_are_spliced_where_three_tokens_agree():
-    search = searched(spelling("Xabc1", "YYabc2", "Zbc3", "LONGabc4"), beams=4)
-    assert texts(search.splices()) == {
-        "Xabc2": -1.0,
-        "Xabc4": -1.0,
-        "YYabc1": -2.0,
-        "YYabc4": -2.0,
-        "LONGabc2": -4.0,  # And not with 1: that is a detour of three tokens.
-    }
+def test_a_reward_changes_which_text_is_found_and_not_its_likelihood():
+    def for_c(_, choices):
+        return [3.0 * (letter == "c") for letter in choices]
+
+    offers = spelling("ax", "bx", "cx")
+    assert texts(searched(offers).ended) == {"ax": -1.0}
+    assert texts(searched(offers, for_c).ended) == {"cx": -3.0}

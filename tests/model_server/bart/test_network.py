@@ -41,7 +41,7 @@ def test_likelihoods_are_those_of_transformers_among_the_allowed_tokens(
     for ids, ended in zip(BODIES, search(tmp_path, BODIES), strict=True):
         allowed = sorted({*ids, *(shortlist or range(60))})
         assert len(ended) >= RULES.beams
-        for likelihood, tokens, _ in ended:
+        for _, likelihood, tokens, _ in ended:
             given = torch.tensor([ids]), torch.tensor([[*START, *tokens]])
             logits = network(input_ids=given[0], decoder_input_ids=given[1]).logits[0, 1:]
             steps = logits[:, allowed].log_softmax(-1)

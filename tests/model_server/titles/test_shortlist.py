@@ -11,7 +11,7 @@ def test_it_learns_the_words_that_titles_add_and_keeps_what_it_inherits():
     tokenizer = SubwordTokenizer(fetch_base_model("facebook/bart-base"), Design())
     pairs = [("the (sidebar) hangs", "Sidebar regression")] * 2 + [("it hangs", "it freezes")]
     tokens = learn_shortlist(pairs, tokenizer, inherited=[40_000])
-    assert tokenizer.pieces(tokens[:3:2]) == ["Ġregression", "Ġfreezes"]
+    assert list(map(tokenizer.piece, tokens[:3:2])) == ["Ġregression", "Ġfreezes"]
     assert (tokens[1], len(set(tokens))) == (40_000, 1_024)
 
 
