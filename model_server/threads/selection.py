@@ -64,11 +64,16 @@ class _Selection:
         # A passage speaks for its own comment, even if the rest of that is about other things.
         own = (np.arange(len(passages)), own_P)
         self._similarity_PV[own] = np.maximum(self._similarity_PV[own], _REDUNDANT)
-        self._cover_PV = np.clip((self._similarity_PV - _UNRELATED) / (1 - _UNRELATED), 0, 1)
+        self._cover_PV = self._similarity_PV - _UNRELATED
+        self._cover_PV /= 1 - _UNRELATED
+        self._cover_PV.clip(0, 1, out=self._cover_PV)
         self._covered_V = np.zeros(len(meaning.voices), np.float32)
         # Few pairs are related, and going through those alone is much quicker.
-        self._passage_R, self._voice_R = np.nonzero(self._similarity_PV >= RELATED)
-        self._similarity_R = self._similarity_PV[self._passage_R, self._voice_R]
+        place_R = np.flatnonzero(self._similarity_PV >= RELATED)
+        self._passage_R, self._voice_R = np.divmod(place_R, len(meaning.voices))
+        self._similarity_R = self._similarity_PV.take(place_R)
+        # Each passage has a run of pairs, which holds at least the pair with its own voice.
+        self._first_P = np.searchsorted(self._passage_R, np.arange(len(passages)))
         self._wording = WordCoverage(
             (v.text for v in meaning.voices), meaning.weight_V, [p.text for p in passages]
         )
@@ -83,8 +88,7 @@ class _Selection:
             * np.where(voted_down_V[own_P], _VOTED_DOWN, 1)
         )
         # A view is best told by its most liked comment, however few likes that is.
-        best_liked_P = np.zeros(len(passages))
-        np.maximum.at(best_liked_P, self._passage_R, meaning.likes_V[self._voice_R])
+        best_liked_P = np.maximum.reduceat(meaning.likes_V[self._voice_R], self._first_P)
         self._standing_P = ((meaning.likes_V[own_P] + 1) / (best_liked_P + 1)) ** _OWN_LIKES_POWER
         fits_P = self._cost_P <= words
         bar = min(_READABLE, readability_P[fits_P].max(initial=0) / 2)
@@ -145,7 +149,7 @@ class _Selection:
 
     def _summed(self, values_R: NDArray[Any]) -> NDArray[Any]:
         """For each passage."""
-        return np.bincount(self._passage_R, values_R, len(self._own_P))
+        return np.add.reduceat(values_R, self._first_P, dtype=float)
 
     def groups(self) -> list[list[int]]:
         """The minority keeps its voices, so that the views taken later cannot split it."""
