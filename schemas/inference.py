@@ -8,9 +8,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from schemas.limits import DEFAULT_MAX_WORDS, MIN_MAX_WORDS
 
 Task = Literal["titles", "threads"]
-Method = Literal["abstractive", "extractive"]
+Method = Literal["abstractive", "extractive", "points"]
+Strictness = Literal["off", "lenient", "standard", "strict"]
+Flag = Literal["insult", "sarcasm", "accusation", "empty"]
 Quality = Literal["fast", "balanced", "best"]
 TASKS: tuple[Task, ...] = ("titles", "threads")
+
+INTERFACE = 2
+"""The version of the thread model's interface that our own clients speak."""
 
 PROBES: dict[Task, bytes] = {
     "titles": b'{"body": "The server should answer this request once it has started."}',
@@ -35,6 +40,7 @@ class ThreadComment(_Message):
     parent_id: str | None = None
     quotable: bool = True
     """If false, no model reads the comment."""
+    url: str | None = None
 
 
 class ThreadRequest(_Message):
@@ -46,6 +52,14 @@ class ThreadRequest(_Message):
     """None for the model's default."""
     time_slice: Annotated[float, Field(ge=0)] | None = None
     """Seconds to spend on reading new comments. If they do not suffice, reply `unfinished`."""
+    interface: int = 1
+    """A client of version 1 does not know `points`, so that is never its default."""
+    screen: Strictness = "standard"
+    drafts: dict[str, str | None] | None = None
+    """Points by the client's own writer, by comment id; None for one that it failed to write.
+
+    With this, even empty, a reply is `unfinished` and has `wanted` for as long as some are missing.
+    """
 
 
 class Reply(_Message):
@@ -67,10 +81,33 @@ class Viewpoint(_Message):
     """A passage quoted from the comment `comment_id`."""
     comment_id: str
     comment_ids: list[str]
-    """The comments that the passage stands for, its own first."""
+    """The comments that support the view, its own first."""
     comment_count: int
     like_share: Annotated[float, Field(ge=0, le=1)]
     minority: bool
+    point: str | None = None
+    """The view as one sentence that stands alone. None where the method only quotes."""
+    opposed_ids: list[str] = []
+    """The comments that address the view and reject it."""
+    opposed_share: Annotated[float, Field(ge=0, le=1)] = 0.0
+    url: str | None = None
+    """Of the quoted comment."""
+
+
+class LeftOut(_Message):
+    """A comment that the screen kept from being quoted."""
+
+    comment_id: str
+    reason: Flag
+
+
+class Wanted(_Message):
+    """All that the client's writer needs to draft one point."""
+
+    comment_id: str
+    headline: str
+    text: str
+    language: str
 
 
 class ThreadReply(Reply):
@@ -83,6 +120,10 @@ class ThreadReply(Reply):
     """What the network wrote in place of a viewpoint's passage, by `comment_id`."""
     distinct_comments: int | None = None
     """How many comments were read, not counting copies."""
+    sides: dict[str, int] = {}
+    """By a viewpoint's `comment_id`: 1 and -1 for two sides that oppose each other, or else 0."""
+    left_out: list[LeftOut] = []
+    wanted: list[Wanted] = []
 
 
 def input_hash(request: TitleRequest | ThreadRequest) -> str:
