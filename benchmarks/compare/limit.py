@@ -12,10 +12,11 @@ from unittest.mock import patch
 import numpy as np
 
 from gistline import suggest_titles
-from model_server.bart import int8
-from model_server.bart.graph import FLOAT, Graph
-from model_server.bart.network import Bart, open_session
+from model_server.bart.network import Bart
 from model_server.engines import shipped_model
+from model_server.graphs import int8
+from model_server.graphs.builder import FLOAT, Graph
+from model_server.graphs.session import open_session
 from model_server.hardware import cores
 from model_server.hub import fetch_base_model
 from model_server.manifest import read_manifest

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from model_server.bart import int8
-from model_server.bart.graph import BYTE, FLOAT, INDEX, Graph, Value
+from model_server.graphs import int8
+from model_server.graphs.builder import BYTE, FLOAT, INDEX, Graph, Value
 
 Weights = Mapping[str, int8.Floats]
 Product = Callable[[Graph, Value, int8.Floats, int8.Floats], Value]

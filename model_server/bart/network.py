@@ -5,7 +5,6 @@ The shapes are those of `layers.py`.
 
 import json
 import math
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_server.bart.beams import Rewards, Rules, Search, no_rewards
+from model_server.graphs.session import open_session
 
 _HIDDEN = np.float32(-1e9)
 _LANES = 16  # Padded to whole vectors, a sum has the same order whatever padding follows.
@@ -150,15 +150,3 @@ def _drop_ended(going: list[Search], memory: Arrays) -> None:
 
 def _padded(length: int) -> int:
     return math.ceil(length / _LANES) * _LANES
-
-
-def open_session(path: Path) -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4  # An error is raised, and need not be printed too.
-    # The graphs are fused by hand. The optimizer would put in a slower layer norm.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,1 @@
+"""Write networks as int8 graphs by hand, and run them on ONNX Runtime."""
