@@ -4,10 +4,13 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from schemas.errors import GistlineError
 from schemas.limits import DEFAULT_MAX_WORDS
+
+if TYPE_CHECKING:
+    from model_server.outside.client import WriterClient
 
 Folder = str | PathLike[str]
 
@@ -30,16 +33,24 @@ def summarize_thread(
     title: str | None = None,
     max_words: int = DEFAULT_MAX_WORDS,
     model: Folder | None = None,
-    method: Literal["abstractive", "extractive"] | None = None,
+    method: Literal["abstractive", "extractive", "points"] | None = None,
     blocked_words: Iterable[str] = (),
+    screen: Literal["off", "lenient", "standard", "strict"] = "standard",
+    writer: str | None = None,
+    writer_model: str | None = None,
 ) -> dict[str, Any]:
-    """Summarize comments given as `{"id", "text", "likes"?, "parent_id"?, "quotable"?}`.
+    """Summarize comments given as `{"id", "text", "likes"?, "parent_id"?, "quotable"?, "url"?}`.
 
-    Ids are strings. A comment that holds one of `blocked_words` is kept out. Returns `summary`,
-    `method`, `viewpoints`, `topics`, `language`, `status`, `reason` and `model`.
+    Ids are strings. A comment that holds one of `blocked_words` is kept out. `writer` is the URL
+    of an OpenAI-compatible server whose `writer_model` drafts the points; its key, if it needs one,
+    is in GISTLINE_WRITER_KEY. Returns `summary`, `method`, `viewpoints`, `left_out`, `topics`,
+    `language`, `status`, `reason` and `model`.
     """
     from model_server.threads.word_list import WordList
+    from pipelines.settings import Writer
+    from schemas.inference import INTERFACE
 
+    outside = Writer.of(writer, writer_model, method)
     if isinstance(blocked_words, str):
         raise GistlineError("blocked_words takes a list of words, not one string.")
     blocked = WordList(blocked_words)
@@ -47,8 +58,15 @@ def summarize_thread(
         {**c, "quotable": False} if blocked.occurs_in(str(c.get("text"))) else dict(c)
         for c in comments
     ]
-    request = {"title": title, "comments": marked, "max_words": max_words, "method": method}
-    return _ask("threads", [request], model)[0]
+    request = {
+        "title": title,
+        "comments": marked,
+        "max_words": max_words,
+        "method": "points" if outside else method,
+        "screen": screen,
+        "interface": INTERFACE,
+    }
+    return _ask("threads", [request], model, outside.connect(writer) if outside else None)[0]
 
 
 def current_rows(
@@ -63,11 +81,16 @@ def current_rows(
 
 
 def _ask(
-    task: Literal["titles", "threads"], requests: list[dict[str, Any]], model: Folder | None
+    task: Literal["titles", "threads"],
+    requests: list[dict[str, Any]],
+    model: Folder | None,
+    writer: "WriterClient | None" = None,
 ) -> list[dict[str, Any]]:
     from model_server.engines import choose_models, load_engine
+    from model_server.outside.writer import WithWriter
     from schemas.fields import repair
 
     engine = load_engine(choose_models([task], [Path(model)] if model else [])[task])
     payloads = [repair(json.dumps(request, ensure_ascii=False)).encode() for request in requests]
-    return [json.loads(answer) for answer in engine.answer(payloads)]
+    asked = WithWriter(engine.answer, writer) if writer else engine
+    return [json.loads(answer) for answer in asked.answer(payloads)]

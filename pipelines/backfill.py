@@ -105,7 +105,7 @@ def identity(
         return None
     facts = [(file.name, file.size, file.modified, file.hints) for file in files]
     asked = (kind, model, settings.only_poor_titles, settings.max_words, settings.method)
-    wishes = settings.keep_text, settings.quality
+    wishes = settings.keep_text, settings.quality, settings.screen, settings.writer
     return hashlib.sha256(repr((facts, asked, wishes)).encode()).hexdigest()
 
 

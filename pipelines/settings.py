@@ -1,19 +1,89 @@
 """The drivers' settings. This imports nothing heavy, so `gistline --help` can read the defaults."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from urllib.parse import urlsplit
 
 from pipelines.freshness import Timing
+from schemas.errors import UsageError
 from schemas.limits import DEFAULT_MAX_WORDS
 
 if TYPE_CHECKING:
+    from model_server.outside.client import WriterClient
     from model_server.serving.tls import Tls
+
+WRITER_VARIABLE, WRITER_KEY_VARIABLE = "GISTLINE_WRITER", "GISTLINE_WRITER_KEY"
 
 
 def is_uri(address: str) -> bool:
     return bool(re.match(r"[a-z][a-z0-9+]+://", address))
+
+
+@dataclass(frozen=True)
+class Writer:
+    """An OpenAI-compatible server that drafts points. A runner stores this, so it has no secret."""
+
+    url: str
+    """Without its user, password and query."""
+    model: str
+    deadline: float = 30.0
+    """Seconds for one draft, with its retries."""
+    calls: int = 4
+    """The most at once, from one process."""
+    url_has_secrets: bool = False
+
+    @classmethod
+    def of(cls, url: str | None, model: str | None, method: str | None) -> Self | None:
+        """From what a user gave, or a `UsageError`."""
+        if not url and not model:
+            return None
+        if not url or not model or not model.strip():
+            raise UsageError("Give both --writer URL and --writer-model NAME, or neither.")
+        if method not in (None, "points"):
+            raise UsageError(f"--writer writes points, so it does not go with --method {method}.")
+        if not (public := _without_secrets(url)):
+            raise UsageError(
+                "--writer takes the base URL of an OpenAI-compatible server, such as "
+                "http://127.0.0.1:8000/v1. Percent-encode a user, a password and a query."
+            )
+        if _writer_key() and "@" in urlsplit(url).netloc:
+            raise UsageError(f"Give {WRITER_KEY_VARIABLE} or a user in --writer's URL, not both.")
+        return cls(public, model, url_has_secrets="@" in url or "?" in url)
+
+    def connect(self, url: str | None = None) -> "WriterClient":
+        """`url` is the whole one. Without it, any secrets of it come from the environment."""
+        from model_server.outside.client import connect
+
+        url = (url or os.environ.get(WRITER_VARIABLE, "")) if self.url_has_secrets else self.url
+        if _without_secrets(url) != self.url:
+            raise UsageError(f"The workers need the writer's whole URL in {WRITER_VARIABLE}.")
+        return connect(url, _writer_key(), self.model, self.deadline, self.calls)
+
+
+def _without_secrets(url: str) -> str | None:
+    """None unless it is a plain HTTP URL. A stray "/", "?" or "#" would misplace a password."""
+    try:
+        parts = urlsplit(url)
+        has_server = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return None
+    if not has_server or not _is_one_word(url) or "#" in url or "@" in parts.path + parts.query:
+        return None
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+
+def _writer_key() -> str | None:
+    key = os.environ.get(WRITER_KEY_VARIABLE, "").strip()
+    if key and not _is_one_word(key):
+        raise UsageError(f"{WRITER_KEY_VARIABLE} must be ASCII, with no spaces or line breaks.")
+    return key or None
+
+
+def _is_one_word(text: str) -> bool:
+    return bool(re.fullmatch(r"[!-~]+", text))
 
 
 @dataclass(frozen=True)
@@ -29,8 +99,10 @@ class Settings:
     keep_text: bool | None = None
     """Keep issues' bodies for refits. False also removes those that were kept."""
     max_words: int = DEFAULT_MAX_WORDS
-    method: Literal["abstractive", "extractive"] | None = None
+    method: Literal["abstractive", "extractive", "points"] | None = None
     """How to summarize. None for the model's default."""
+    screen: Literal["off", "lenient", "standard", "strict"] = "standard"
+    writer: Writer | None = None
     blocked_words: Path | None = None
     """A file of words. A comment that holds one is kept out of summaries."""
     timing: Timing = field(default_factory=Timing)

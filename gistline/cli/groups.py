@@ -1,8 +1,10 @@
 """Groups of options that several commands take, each made into one value."""
 
 import inspect
+import os
 import shlex
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,7 +12,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import BadParameter, Option
 
 from gistline.cli import options
-from pipelines.settings import Brokers, Hints, Sasl, Settings, Topics, is_uri
+from pipelines.settings import (
+    WRITER_VARIABLE,
+    Brokers,
+    Hints,
+    Sasl,
+    Settings,
+    Topics,
+    Writer,
+    is_uri,
+)
 from schemas.errors import UsageError
 
 if TYPE_CHECKING:
@@ -46,6 +57,7 @@ def _file(about: str, panel: str) -> Any:
 
 
 _SERVER, _KAFKA = "TLS for Triton", "TLS and SASL for Kafka"
+_WRITER = "A larger model as the writer"
 
 
 def server_tls(
@@ -80,6 +92,26 @@ def job_settings(
     quality: options.Quality = Settings.quality,
     max_words: options.MaxWords = Settings.max_words,
     method: options.Method = None,
+    screen: options.Screen = Settings.screen,
+    writer: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            help="An OpenAI-compatible server to write the points. Key: GISTLINE_WRITER_KEY.",
+            show_default=False,
+            rich_help_panel=_WRITER,
+        ),
+    ] = None,
+    writer_model: Annotated[
+        str | None, Option(metavar="NAME", help="Its model.", rich_help_panel=_WRITER)
+    ] = None,
+    writer_deadline: Annotated[
+        float,
+        Option(min=0.001, help="Seconds for one point, with retries.", rich_help_panel=_WRITER),
+    ] = Writer.deadline,
+    writer_calls: Annotated[
+        int, Option(min=1, max=256, help="The most calls to it at once.", rich_help_panel=_WRITER)
+    ] = Writer.calls,
     blocked_words: options.BlockedWords = None,
     wait: options.Wait = Settings.wait,
     deadline: options.Deadline = Settings.deadline,
@@ -91,6 +123,9 @@ def job_settings(
         beam_arguments = tuple(shlex.split(beam_options))
     except ValueError as error:
         raise BadParameter(f"{error}.", param_hint="'--beam-options'") from None
+    outside = Writer.of(writer, writer_model, method)
+    if writer and outside and outside.url_has_secrets:
+        os.environ[WRITER_VARIABLE] = writer  # For workers in this process, and those it starts.
     return Settings(
         out=Path(out),
         out_uri=out if is_uri(out) else None,
@@ -103,6 +138,8 @@ def job_settings(
         keep_text=keep_text,
         max_words=max_words,
         method=method,
+        screen=screen,
+        writer=outside and replace(outside, deadline=writer_deadline, calls=writer_calls),
         blocked_words=blocked_words,
         wait=wait,
         deadline=deadline,

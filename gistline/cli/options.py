@@ -77,8 +77,15 @@ IssuesTopic = Annotated[str, Option(callback=topic, help="The topic of issues.")
 CommentsTopic = Annotated[str, Option(callback=topic, help="The topic of thread events.")]
 MaxWords = Annotated[int, Option(min=MIN_MAX_WORDS, help="The most words in a summary.")]
 Method = Annotated[
-    Literal["abstractive", "extractive"] | None,
-    Option(help="Let a network write summaries, or quote.", show_default="the model's"),
+    Literal["abstractive", "extractive", "points"] | None,
+    Option(
+        help="State each view as a point, quote readers, or let a network restate them.",
+        show_default="the model's",
+    ),
+]
+Screen = Annotated[
+    Literal["off", "lenient", "standard", "strict"],
+    Option(help="How readily insults, sarcasm and accusations are kept out of summaries."),
 ]
 BlockedWords = Annotated[
     Path | None,

@@ -12,10 +12,11 @@ from apache_beam.ml.inference.base import ModelHandler, RunInference
 
 from model_server.engines import Engine, choose_models
 from model_server.following import Follower, load_follower
+from model_server.outside.writer import WithWriter
 from model_server.replicas import Replicas, load_for_batches
 from model_server.serving.client import TritonClient
 from model_server.serving.tls import Tls
-from pipelines.settings import Settings
+from pipelines.settings import Settings, Writer
 from pipelines.summarizing import SummaryJob
 from pipelines.titling import TitleJob
 from schemas.errors import GistlineError, UsageError
@@ -43,6 +44,7 @@ class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Model]):
     def __init__(self, task: Task) -> None:
         super().__init__()
         self.task = task
+        self.writer: Writer | None = None
         self._batch_size = BATCH_SIZES[task]
         self._error: GistlineError | None = None  # Each pipeline works on a copy of the handler.
 
@@ -73,7 +75,7 @@ class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Model]):
         payloads = [request.model_dump_json().encode() if request else None for request in requests]
         distinct = list(dict.fromkeys(filter(None, payloads)))
         try:
-            answers = dict(zip(distinct, model.answer(distinct), strict=True)) if distinct else {}
+            answers = dict(zip(distinct, self._answer(model, distinct), strict=True))
         except GistlineError as error:
             # Raised, it would fail the whole pipeline and lose the batches already answered.
             self._error = error
@@ -83,6 +85,13 @@ class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Model]):
             yield Outcome(
                 index, job.finish(answers[payload] if payload else None), None, bool(payload)
             )
+
+    def _answer(self, model: Model, requests: Sequence[bytes]) -> list[bytes]:
+        if not requests:
+            return []
+        if self.writer:
+            return WithWriter(model.answer, self.writer.connect()).answer(requests)
+        return model.answer(requests)
 
 
 class TritonHandler(_JobHandler):
@@ -120,6 +129,13 @@ Handler = TritonHandler | InProcessHandler | FollowingHandler
 
 
 def handlers_for(settings: Settings, tasks: Sequence[Task]) -> list[Handler]:
+    handlers = _model_handlers(settings, tasks)
+    for handler in handlers:
+        handler.writer = settings.writer if handler.task == "threads" else None
+    return handlers
+
+
+def _model_handlers(settings: Settings, tasks: Sequence[Task]) -> list[Handler]:
     if settings.server is None and settings.repository:
         if settings.models:
             raise UsageError("Give either a repository (--models) or model folders (--model).")
