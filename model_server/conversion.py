@@ -18,6 +18,7 @@ from schemas.errors import GistlineError, first_sentence
 log = logging.getLogger(__name__)
 
 _CTRANSLATE2, _GRAPHS = "int8", "graphs-2"  # The number changes with `model_server.bart`'s files.
+_JUDGE = "judge-1"  # And this one with `model_server.judge`'s.
 _PLAIN_BART = {
     "model_type": "bart",
     "activation_function": "gelu",
@@ -40,6 +41,11 @@ def runs_as_graphs(folder: Path) -> bool:
 def exported(folder: Path) -> Path:
     """The cached folder with `model_server.bart`'s graphs, and the tokenizer."""
     return cached_folder(_name(folder, _GRAPHS), lambda out: _export(folder, out))
+
+
+def exported_judge(folder: Path) -> Path:
+    """The cached folder with `model_server.judge`'s graph, and the tokenizer."""
+    return cached_folder(_name(folder, _JUDGE), lambda out: _export_judge(folder, out))
 
 
 def converted(folder: Path) -> Path:
@@ -70,8 +76,16 @@ def _export(folder: Path, out: Path) -> None:
     with _converting(read_manifest(folder).base_model, folder, out) as base:
         from transformers import AutoModelForSeq2SeqLM
 
+        quiet_transformers()
         network = _merged(AutoModelForSeq2SeqLM.from_pretrained(base), folder)
         export_bart(network, load_shortlist(folder), out)
+
+
+def _export_judge(folder: Path, out: Path) -> None:
+    from model_server.judge.export import export_judge
+
+    with _converting(read_manifest(folder).base_model, folder, out) as base:
+        export_judge(base, folder, out)
 
 
 def _convert(base_model: str, adapter: Path | None, out: Path) -> None:
@@ -83,6 +97,7 @@ def _convert(base_model: str, adapter: Path | None, out: Path) -> None:
                 network = super().load_model(*args, **options)
                 return _merged(network, adapter) if adapter else network
 
+        quiet_transformers()
         MergingConverter(str(base)).convert(str(out), quantization="int8")
 
 
@@ -98,7 +113,6 @@ def _converting(base_model: str, adapter: Path | None, out: Path) -> Iterator[Pa
         raise GistlineError(f"The model in {adapter} is incomplete: it lacks {ADAPTER_FILE}.")
     base = fetch_base_model(base_model)
     log.info("Converting %s to int8. This happens once.", base_model)
-    quiet_transformers()
     try:
         yield base
     except GistlineError:

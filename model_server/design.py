@@ -84,8 +84,14 @@ class Discussion(_Settings):
 class Design(_Settings):
     """The defaults describe a folder whose manifest names no design: a LoRA adapter on BART."""
 
-    method: Literal["network", "lead", "oracle", "viewpoints", "centroid", "most-liked"] = "network"
+    method: Literal[
+        "network", "lead", "oracle", "viewpoints", "centroid", "most-liked", "judge"
+    ] = "network"
     architecture: Architecture = Architecture()
     tokenization: Tokenization = Tokenization()
     search: Search = Search()
     discussion: Discussion = Discussion()
+
+    @property
+    def is_adapter_alone(self) -> bool:
+        return self.method == "network" and self.architecture.is_plain_seq2seq

@@ -8,10 +8,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from model_server.manifest import read_manifest
+from model_server.parts import SHIPPED_REPOSITORY
 from schemas.errors import GistlineError, ServerUnavailableError, UsageError, first_sentence
 from schemas.inference import PROBES, Reply, Task, ThreadRequest, TitleRequest
-
-SHIPPED_REPOSITORY = Path(__file__).parent / "repository"
 
 
 class Engine:

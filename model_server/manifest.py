@@ -7,10 +7,11 @@ from typing import Any, Self
 from pydantic import BaseModel, ValidationError, model_validator
 
 from model_server.design import Design
+from model_server.parts import PARTS
 from schemas.errors import GistlineError, refuse_newer_format
 from schemas.inference import Task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "manifest.json"
 ADAPTER_FILE = "adapter_model.safetensors"  # The name that PEFT loads.
 WEIGHTS_FILE = "weights.safetensors"  # Trained weights that are no part of an adapter.
@@ -72,4 +73,7 @@ def fingerprint(folder: Path) -> str:
     digest.update(manifest.design.model_dump_json(exclude_defaults=True).strip("{}").encode())
     for weights in sorted(folder.glob("*.safetensors")):
         digest.update(weights.read_bytes())
+    for part in PARTS:
+        if (folder / part).is_dir():
+            digest.update(fingerprint(folder / part).encode())
     return digest.hexdigest()[:8]

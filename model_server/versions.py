@@ -13,7 +13,8 @@ from typing import Literal, NamedTuple, TypeVar
 
 from filelock import FileLock
 
-from model_server.engines import SHIPPED_REPOSITORY, choose_models
+from model_server.engines import choose_models
+from model_server.parts import SHIPPED_REPOSITORY
 from schemas.errors import GistlineError
 from schemas.inference import TASKS, Task
 

@@ -4,7 +4,7 @@ import random
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -13,6 +13,7 @@ from model_server.hub import fetch_base_model
 from model_server.manifest import FILE_NAME, Manifest, read_manifest
 from model_server.networks.assembly import assemble, check_base
 from model_server.networks.int8 import quantize_frozen_layers
+from model_server.networks.judge import JudgeNetwork
 from model_server.networks.seq2seq import Seq2Seq
 from model_server.networks.weights import load_weights, save_weights
 from model_server.vocabulary import Vocabulary
@@ -24,15 +25,21 @@ from training.sequences import Sequences, sequence_loss
 
 CHECKPOINT = Path("checkpoint", "run.safetensors")
 
+N = TypeVar("N", Seq2Seq, JudgeNetwork)
+
 
 def begin(out: Path, run: Run) -> None:
     """Refuse what cannot work, before the slow part."""
-    if (out / FILE_NAME).exists():
-        raise GistlineError(f"{out} already holds a model. Choose another --out.")
+    refuse_taken(out)
     _check_start(run)
     out.mkdir(parents=True, exist_ok=True)
     if run.recipe.base_model:
         check_base(run.recipe.design, fetch_base_model(run.recipe.base_model))
+
+
+def refuse_taken(out: Path) -> None:
+    if (out / FILE_NAME).exists():
+        raise GistlineError(f"{out} already holds a model. Choose another --out.")
 
 
 def blank_manifest(run: Run) -> Manifest:
@@ -57,13 +64,27 @@ def train_network(
     data_hash: str,
 ) -> Manifest:
     """Write the weights into `out`, and return their manifest."""
+    base = fetch_base_model(run.recipe.base_model) if run.recipe.base_model else None
+    network = assemble(run.recipe.design.architecture, base, vocabulary)
+    return fit_into(out, network, loss_of, training, validation, run, data_hash=data_hash)
+
+
+def fit_into(
+    out: Path,
+    network: N,
+    loss_of: Callable[[N, list[E], float], Tensor],
+    training: list[E],
+    validation: list[E],
+    run: Run,
+    *,
+    data_hash: str,
+) -> Manifest:
+    """The same for a network that is assembled already."""
     manifest = blank_manifest(run)
-    base = fetch_base_model(manifest.base_model) if manifest.base_model else None
-    network = assemble(manifest.design.architecture, base, vocabulary)
     history: dict[str, Any] = {}
     if run.start:
         start = read_manifest(run.start)
-        load_weights(network, run.start, only_adapter=start.design.architecture.is_plain_seq2seq)
+        load_weights(network, run.start, only_adapter=start.design.is_adapter_alone)
         budget = {key: start.training.get(key) for key in ("pairs_seen", "minutes", "device")}
         earlier = start.training.get("earlier", [])
         history["earlier"] = [*earlier, {"model": start.label(run.start)} | budget]
@@ -116,8 +137,9 @@ def _check_start(run: Run) -> None:
     if theirs.is_plain_seq2seq:
         ours = ours.model_copy(update={"copy_head": False})
     fits = recipe.trains == "ranker" or (start.base_model, theirs) == (recipe.base_model, ours)
+    method = "judge" if recipe.design.method == "judge" else "network"
     if not (
-        fits and recipe.schedule and (start.task, start.design.method) == (recipe.task, "network")
+        fits and recipe.schedule and (start.task, start.design.method) == (recipe.task, method)
     ):
         raise UsageError(
             f"Training cannot go on from {run.start} with this recipe and base model. It was made "

@@ -31,7 +31,8 @@ class Recipe:
     design: Design
     schedule: Schedule | None = None
     """None if there is nothing to train."""
-    trains: Literal["network", "ranker"] = "network"
+    trains: Literal["network", "ranker", "part"] = "network"
+    """A part is one of `model_server.parts`, and has its name."""
     base_model: str = ""
     pair_filter: Literal["supported", "itape"] = "itape"
     max_pairs: int | None = None

@@ -2,11 +2,12 @@
 
 from schemas.errors import UsageError
 from schemas.inference import Task
+from training.points import recipes as parts
 from training.recipe import Recipe
 from training.threads import recipes as threads
 from training.titles import recipes as titles
 
-RECIPES = {"titles": titles.RECIPES, "threads": threads.RECIPES}
+RECIPES = {"titles": titles.RECIPES, "threads": threads.RECIPES | parts.RECIPES}
 
 
 def find_recipe(task: Task, name: str) -> Recipe:

@@ -35,7 +35,7 @@ def train(
             help="Titles: bart-lora, bart-copy, ranker, attsum, attsum-lstm, attsum-gru, "
             "attsum-bert, attsum-no-copy, itape, nats, extsen or lead. Threads: bart-social, "
             "bart-unweighted, thesis-1 to thesis-8, seq2seq, viewpoints, centroid, most-liked or "
-            "lead.",
+            "lead; or a part of the method points: writer, judge or judge-multilingual.",
             show_default="bart-lora or bart-social",
         ),
     ] = None,
@@ -90,6 +90,7 @@ def train(
         schedule=schedule,
     )
 
+    from training.points.train import train_part
     from training.run import Run
     from training.threads.train import train_threads
     from training.titles.train import train_titles
@@ -98,6 +99,8 @@ def train(
     run = Run(recipe, settings, max_minutes, seed, train_share, origin)
     if task == "titles":
         train_titles(files, out, run, folds)
+    elif settings.trains == "part":
+        train_part(files, out, run)
     else:
         train_threads(files, out, run)
     if folds:

@@ -69,6 +69,8 @@ def check_base(design: Design, base: Path) -> None:
     """Refuse a base model whose kind the design cannot build on."""
     is_seq2seq = design.method == "network" and design.architecture.decoder == "pretrained"
     types = ("bart",) if is_seq2seq else _ENCODER_TYPES
+    if design.method == "judge":
+        types = ("deberta-v2",)
     found = AutoConfig.from_pretrained(base).model_type
     if found not in types:
         raise UsageError(

@@ -7,6 +7,7 @@ import torch
 from peft.tuners.lora import Linear as LoraLinear
 from torch import Tensor, nn
 
+from model_server.networks.judge import JudgeNetwork
 from model_server.networks.output import VocabularyHead
 from model_server.networks.seq2seq import Seq2Seq
 
@@ -22,6 +23,8 @@ def quantize_frozen_layers(network: nn.Module) -> None:
         for layer in list(network.modules()):
             if isinstance(layer, LoraLinear):
                 layer.base_layer = Int8Linear(layer.base_layer)
+        if isinstance(network, JudgeNetwork):
+            _quantize_all(network.lower_layers())
 
 
 def quantize_decoding(network: Seq2Seq) -> None:
@@ -31,12 +34,16 @@ def quantize_decoding(network: Seq2Seq) -> None:
     """
     if network.device.type != "cpu" or not _has_kernels():
         return
-    for parent in list(network.decoder.modules()):
+    _quantize_all(network.decoder)
+    if isinstance(network.head, VocabularyHead):
+        network.head.product = _Int8Matrix(network.head.embedding.weight.detach()).times
+
+
+def _quantize_all(module: nn.Module) -> None:
+    for parent in list(module.modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, nn.Linear):
                 setattr(parent, name, Int8Linear(layer))
-    if isinstance(network.head, VocabularyHead):
-        network.head.product = _Int8Matrix(network.head.embedding.weight.detach()).times
 
 
 def _has_kernels() -> bool:

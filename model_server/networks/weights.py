@@ -10,11 +10,14 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from model_server.manifest import ADAPTER_FILE, WEIGHTS_FILE
+from model_server.networks.judge import JudgeNetwork
 from model_server.networks.seq2seq import Seq2Seq
 from schemas.errors import GistlineError, first_sentence
 
+Trained = Seq2Seq | JudgeNetwork
 
-def save_weights(network: Seq2Seq, folder: Path, base_model: str) -> None:
+
+def save_weights(network: Trained, folder: Path, base_model: str) -> None:
     """Write them in half precision. An adapter is written as PEFT reads it."""
     for file, weights in _by_file(network).items():
         save_halves(weights, folder / file)
@@ -30,7 +33,7 @@ def save_halves(weights: Mapping[str, Tensor], file: Path) -> None:
 
 
 @torch.no_grad()
-def load_weights(network: Seq2Seq, folder: Path, *, only_adapter: bool = False) -> None:
+def load_weights(network: Trained, folder: Path, *, only_adapter: bool = False) -> None:
     for file, weights in _by_file(network).items():
         if only_adapter and file != ADAPTER_FILE:
             continue
@@ -44,7 +47,7 @@ def load_weights(network: Seq2Seq, folder: Path, *, only_adapter: bool = False) 
             weight.copy_(saved[name])
 
 
-def _by_file(network: Seq2Seq) -> dict[str, dict[str, Tensor]]:
+def _by_file(network: Trained) -> dict[str, dict[str, Tensor]]:
     files: dict[str, dict[str, Tensor]] = {}
     if network.adapted is not None:
         files[ADAPTER_FILE] = get_peft_model_state_dict(

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from model_server.points.wording import paragraph
 from model_server.sentences import count_words
-from model_server.threads.support import weigh
+from model_server.threads.support import FEW_COMMENTS, is_majority, weigh
 from schemas.inference import ThreadReply, Viewpoint
 
-_MAJORITY = 0.5
 _LEAST_SHARE_SHOWN = 0.01
 MIN_TOPICS = 2
 
@@ -15,6 +15,7 @@ MIN_TOPICS = 2
 class _Wording(NamedTuple):
     topics: str
     conjunction: str
+    only: str
     majority: str
     most_liked: str
     most_common: str
@@ -30,6 +31,7 @@ _WORDINGS = {
     "en": _Wording(
         topics="Commenters also discuss {}.",
         conjunction="and",
+        only="The only comment",
         majority="Most readers back this view",
         most_liked="The most popular view",
         most_common="The most common view",
@@ -42,6 +44,7 @@ _WORDINGS = {
     "es": _Wording(
         topics="También se comentan {}.",
         conjunction="y",
+        only="El único comentario",
         majority="La mayoría apoya esta opinión",
         most_liked="La opinión más votada",
         most_common="La opinión más repetida",
@@ -54,6 +57,7 @@ _WORDINGS = {
     "ko": _Wording(
         topics="그 밖의 주제: {}.",
         conjunction="및",
+        only="유일한 댓글",
         majority="다수 의견",
         most_liked="공감이 가장 많은 의견",
         most_common="가장 많은 의견",
@@ -72,16 +76,19 @@ CLOSING = "(" + "|".join(" " + w.topics.format("[^“”]*")[:-1] for w in _WORD
 
 def worded(reply: ThreadReply, likes: Mapping[str, int], max_words: int) -> ThreadReply:
     """The reply with its viewpoints weighed by `likes`, and the summary that they make."""
-    quotes = [(viewpoint.text, viewpoint.comment_ids) for viewpoint in reply.viewpoints]
-    viewpoints = weigh(quotes, likes, reply.distinct_comments)
+    viewpoints = weigh(reply, likes)
+    reply = reply.model_copy(update={"viewpoints": viewpoints})
+    if reply.method == "points":
+        summary = paragraph(reply, len(likes), max_words)
+        return reply.model_copy(update={"summary": summary or None})
     said = [_said(v.text, reply.restatements.get(v.comment_id)) for v in viewpoints]
     summary = " ".join(said)
     if said and (wording := _WORDINGS.get(reply.language or "")):
-        frames = _frames(viewpoints, wording)
+        frames = _frames(viewpoints, len(likes), wording)
         views = " ".join(f"{frame}: {text}" for frame, text in zip(frames, said, strict=True))
         fuller = (views + closing for closing in _closings(reply.topics, wording))
         summary = next((text for text in fuller if count_words(text) <= max_words), summary)
-    return reply.model_copy(update={"viewpoints": viewpoints, "summary": summary or None})
+    return reply.model_copy(update={"summary": summary or None})
 
 
 def frame_words(language: str) -> tuple[int, int]:
@@ -108,18 +115,20 @@ def _closings(topics: Sequence[str], wording: _Wording) -> Iterator[str]:
     yield ""
 
 
-def _frames(viewpoints: Sequence[Viewpoint], wording: _Wording) -> Iterator[str]:
+def _frames(viewpoints: Sequence[Viewpoint], comments: int, wording: _Wording) -> Iterator[str]:
     several, single = iter(wording.several), iter(wording.single)
     for place, viewpoint in enumerate(viewpoints):
         count, share = viewpoint.comment_count, viewpoint.like_share
         support = wording.comments.format(count) if count > 1 else ""
-        if share >= _LEAST_SHARE_SHOWN and not viewpoint.minority:
+        if comments > FEW_COMMENTS and share >= _LEAST_SHARE_SHOWN and not viewpoint.minority:
             support = f"{share:.0%}" if place else wording.likes.format(f"{share:.0%}")
 
-        if viewpoint.minority:
+        if comments == 1:
+            label = wording.only
+        elif viewpoint.minority:
             label = wording.minority
         elif place == 0 and share:
-            label = wording.majority if share > _MAJORITY else wording.most_liked
+            label = wording.majority if is_majority(viewpoint, comments) else wording.most_liked
         elif count == 1:
             label = next(single, wording.single[-1])
         else:

@@ -53,13 +53,3 @@ class Meaning:
             sum_PD[longer] += self.sentence_SD[first_P[longer] + offset]
         unit: Vectors = sum_PD / np.linalg.norm(sum_PD, axis=1, keepdims=True)
         return unit
-
-    def groups(self, passage_PD: Vectors, owners: Sequence[int]) -> list[list[int]]:
-        """For each passage its own voice, then the related voices that are nearest to it."""
-        groups = [[owner] for owner in owners]
-        similarity_VP = self.voice_VD @ passage_PD.T
-        nearest_V = similarity_VP.argmax(axis=1)
-        for voice in np.flatnonzero(similarity_VP.max(axis=1) >= RELATED).tolist():
-            if voice not in owners:
-                groups[nearest_V[voice]].append(voice)
-        return groups

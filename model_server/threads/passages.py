@@ -25,43 +25,51 @@ class Passage(NamedTuple):
     readability: float
 
 
-def find_passages(
-    voices: list[Voice], article: str, language: str, *, max_words: int
-) -> list[Passage]:
-    """Each quotable run of whole sentences in the most liked voices, and in some of the others.
+class Passages:
+    """A sentence that also stands in the article or in another comment may be an unmarked quotation.
 
-    A sentence that also stands in the article or in another comment may be an unmarked quotation.
-    Which side is the original is not known, so it is quoted from neither, unless the thread has
-    nothing else to quote.
+    Which side is the original is not known, so with `among_voices` it is quoted from neither.
     """
-    return _passages(voices, article, language, max_words, among_voices=True) or _passages(
-        voices, article, language, max_words, among_voices=False
-    )
 
+    def __init__(
+        self, voices: list[Voice], article: str, language: str, *, among_voices: bool = True
+    ) -> None:
+        self._voices, self._language = voices, language
+        self._letters = [_letters(voice.text) if among_voices else "" for voice in voices]
+        self._everything = "\n".join([_letters(article), *self._letters])
 
-def _passages(
-    voices: list[Voice], article: str, language: str, max_words: int, *, among_voices: bool
-) -> list[Passage]:
-    own_letters = [_letters(voice.text) if among_voices else "" for voice in voices]
-    everything = "\n".join([_letters(article), *own_letters])
-    places = range(len(voices))
-    others = places[_MOST_LIKED_SEARCHED:]
-    passages = []
-    for index in (*places[:_MOST_LIKED_SEARCHED], *others[:: 1 + len(others) // _OTHERS_SEARCHED]):
-        voice = voices[index]
+    def of(self, index: int, max_words: int) -> list[Passage]:
+        """Each quotable run of whole sentences in one voice."""
+        voice = self._voices[index]
         echoed = tuple(
             len(letters) >= _MIN_ECHO_CHARS
-            and everything.count(letters) > own_letters[index].count(letters)
+            and self._everything.count(letters) > self._letters[index].count(letters)
             for letters in (_letters(sentence.text) for sentence in voice.sentences)
         )
         is_reply = voice.comment.parent_id is not None
-        runs = _quotable_runs(voice.comment.text, voice.sentences, echoed, is_reply, language)
-        passages += [
+        runs = _quotable_runs(voice.comment.text, voice.sentences, echoed, is_reply, self._language)
+        return [
             Passage(text, index, span, score)
             for text, span, score in runs
             if count_words(text) <= max_words
         ]
-    return passages
+
+
+def find_passages(
+    voices: list[Voice], article: str, language: str, *, max_words: int
+) -> list[Passage]:
+    """Of the most liked voices, and of some of the others.
+
+    Sentences that several comments have are quoted only if the thread has nothing else.
+    """
+    places = range(len(voices))
+    others = places[_MOST_LIKED_SEARCHED:]
+    searched = *places[:_MOST_LIKED_SEARCHED], *others[:: 1 + len(others) // _OTHERS_SEARCHED]
+    for among_voices in (True, False):
+        passages = Passages(voices, article, language, among_voices=among_voices)
+        if found := [passage for index in searched for passage in passages.of(index, max_words)]:
+            return found
+    return []
 
 
 @lru_cache(REMEMBERED_COMMENTS // 2)

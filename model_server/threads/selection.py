@@ -1,4 +1,4 @@
-"""Choose the passages that best stand for a thread, and the comments that each stands for.
+"""Choose the passages that best stand for a thread.
 
 Shapes: P passages, V voices, R related pairs of the two, O open passages, D embedding dimensions.
 """
@@ -36,27 +36,21 @@ _REDUNDANT = 0.6
 _ON_TOPIC = 0.65
 
 
-def select(
-    meaning: Meaning, passages: list[Passage], *, words: int, frame: int
-) -> list[tuple[Passage, list[int]]]:
-    """Passages with their voices. Each costs its own words plus `frame`, until `words` run out.
+def select(meaning: Meaning, passages: list[Passage], *, words: int, frame: int) -> list[Passage]:
+    """Each costs its own words plus `frame`, until `words` run out.
 
     The view that covers most likes is taken first. Then comes a view that many share and few
     like, if there is one, since likes alone would never reach it. Then more by their likes.
     """
     start = _Selection(meaning, passages, words, frame)
     selection = max((start.completed(power) for power in _BREVITIES), key=lambda s: s.worth)
-    return [
-        (passages[index], group)
-        for index, group in zip(selection.chosen, selection.groups(), strict=True)
-    ]
+    return [passages[index] for index in selection.chosen]
 
 
 class _Selection:
     def __init__(self, meaning: Meaning, passages: list[Passage], words: int, frame: int) -> None:
         self.chosen: list[int] = []
         self.worth = 0.0
-        self._minority: tuple[int | None, list[int]] = None, []  # Its passage and its voices.
         self._meaning, self._words = meaning, words
         self._own_P = own_P = np.array([passage.voice for passage in passages])
         self._passage_PD = meaning.spans([(p.voice, p.sentences) for p in passages])
@@ -99,7 +93,8 @@ class _Selection:
         selection = copy(self)
         selection._wording = self._wording.unused()
         selection._take_most_liked(brevity)
-        least = _MIN_SUPPORT * sum(self._meaning.weight_V[g].sum() for g in selection.groups())
+        related_V = (self._similarity_PV[selection.chosen] >= RELATED).any(axis=0)
+        least = _MIN_SUPPORT * self._meaning.weight_V[related_V].sum()
         selection._take_minority()
         for _ in range(_MAX_VIEWPOINTS - len(selection.chosen)):
             selection._take_most_liked(brevity, min(least, _ENOUGH_SUPPORT))
@@ -143,28 +138,12 @@ class _Selection:
             if eligible_P[index] and is_minority(counts_P[index], voices, shares_P[index]):
                 self._take(index)
                 sharing = self._voice_R[sharing_R & (self._passage_R == index)]
-                self._minority = index, sorted({int(self._own_P[index]), *sharing.tolist()})
                 self._open_P &= ~np.isin(self._own_P, sharing)
                 return
 
     def _summed(self, values_R: NDArray[Any]) -> NDArray[Any]:
         """For each passage."""
         return np.add.reduceat(values_R, self._first_P, dtype=float)
-
-    def groups(self) -> list[list[int]]:
-        """The minority keeps its voices, so that the views taken later cannot split it."""
-        apart, members = self._minority
-        others = [index for index in self.chosen if index != apart]
-        owners = self._own_P[others].tolist()
-        found = iter(self._meaning.groups(self._passage_PD[others], owners) if others else [])
-        groups = []
-        for index in self.chosen:
-            own = int(self._own_P[index])
-            if index == apart:
-                groups.append([own, *(v for v in members if v != own and v not in owners)])
-            else:
-                groups.append([v for v in next(found) if v == own or v not in members])
-        return groups
 
     def _take(self, index: int) -> None:
         self.chosen = [*self.chosen, index]

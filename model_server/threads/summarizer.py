@@ -1,18 +1,27 @@
-"""From a thread to its reply: by a network if the comments support it, or else by quotations."""
+"""From a thread to its reply, by the method that is asked for or else the model's own."""
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from model_server.design import EMBEDDER
+from model_server.judge.network import judge_for
+from model_server.judge.panel import Panel
 from model_server.manifest import read_manifest
+from model_server.parts import part_of
+from model_server.points.brief import short_headline
+from model_server.points.method import WRITTEN_LANGUAGES, points
+from model_server.points.proposals import DraftsWantedError
+from model_server.points.writer import PointWriter
+from model_server.remembering import OutOfTimeError, TimeSlice
 from model_server.threads import baselines
 from model_server.threads.composition import worded
+from model_server.threads.discussion import Discussion
 from model_server.threads.embedding import Embedder
 from model_server.threads.meaning import Meaning, sentences_of
 from model_server.threads.viewpoints import abstractive, extractive
 from model_server.threads.voices import Voice, read_voices
-from schemas.inference import ThreadReply, ThreadRequest
+from schemas.inference import Method, ThreadReply, ThreadRequest
 
 if TYPE_CHECKING:
     from model_server.threads.drafting import Drafter
@@ -33,13 +42,16 @@ class Summarizer:
             self._embedder = Embedder(
                 EMBEDDER if self._method == "network" else manifest.base_model
             )
-        if self._method == "network" and manifest.design.discussion.is_default:
+        self._judge = cache(partial(judge_for, folder))
+        self._default = default_method(folder)
+        if self._default == "abstractive":
             _ = self._drafter  # Loaded now, a damaged model is refused at the start.
 
     def summarize(self, request: ThreadRequest) -> ThreadReply:
         return self.summarize_with_draft(request).reply
 
     def summarize_with_draft(self, request: ThreadRequest) -> Summarized:
+        time_slice = TimeSlice(request.time_slice)
         voices, language = read_voices(request.comments)
         if not voices:
             reason = "no comment has a sentence to quote"
@@ -52,23 +64,39 @@ class Summarizer:
             return Summarized(ThreadReply(status="unfinished"))
 
         meaning = Meaning(voices, request.title, language, self._embedder)
-        reply, unchecked, why_not = None, None, None
-        if self._wants_network(request) and not (why_not := self._cannot_write(language)):
-            draft = self._drafter.draft(request, voices, language)
-            unchecked = " ".join([draft.title, *draft.comments]).strip()
-            reply = abstractive(request, meaning, draft.comments)
-            why_not = "no comment supports what the network wrote"
-        if reply is None:
-            reply = extractive(request, meaning)
-            if why_not and reply.status == "ok":
-                reply = reply.model_copy(update={"reason": f"extractive: {why_not}"})
+        panel = Panel(self._judge(language), short_headline(request.title), time_slice)
+        try:
+            reply, unchecked = self._by_method(Discussion(request, meaning, panel))
+        except OutOfTimeError:
+            return Summarized(ThreadReply(status="unfinished"))
+        except DraftsWantedError as error:
+            return Summarized(ThreadReply(status="unfinished", wanted=error.wanted))
         likes = {comment.id: comment.likes for comment in request.comments}
         return Summarized(worded(reply, likes, request.max_words), unchecked)
 
-    def _wants_network(self, request: ThreadRequest) -> bool:
-        if request.method:
-            return request.method == "abstractive"
-        return self._method == "network" and self._manifest.design.discussion.is_default
+    def _by_method(self, discussion: Discussion) -> Summarized:
+        request, meaning = discussion.request, discussion.meaning
+        method = request.method or self._default
+        if not request.method:
+            if request.drafts is not None:
+                method = "points"
+            elif method == "points" and request.interface == 1:
+                method = "extractive"
+        if method == "points":
+            writer = self._writer if meaning.language in WRITTEN_LANGUAGES else None
+            return Summarized(points(discussion, writer))
+        reply, unchecked, why_not = None, None, None
+        if method == "abstractive" and not (why_not := self._cannot_write(meaning.language)):
+            draft = self._drafter.draft(request, meaning.voices, meaning.language)
+            unchecked = " ".join([draft.title, *draft.comments]).strip()
+            discussion = discussion.unhurried()  # The draft is not remembered.
+            reply = abstractive(discussion, draft.comments)
+            why_not = "no comment supports what the network wrote"
+        if reply is None:
+            reply = extractive(discussion)
+            if why_not and reply.status == "ok":
+                reply = reply.model_copy(update={"reason": f"extractive: {why_not}"})
+        return Summarized(reply, unchecked)
 
     def _cannot_write(self, language: str) -> str | None:
         languages = self._manifest.design.discussion.languages
@@ -79,8 +107,12 @@ class Summarizer:
         return None
 
     @cached_property
+    def _writer(self) -> PointWriter:
+        return PointWriter(part_of(self._folder, "writer"))
+
+    @cached_property
     def _drafter(self) -> "Drafter":
-        """Loaded on first use, so that the viewpoints are served without torch."""
+        """Loaded on first use, so that the other methods are served without torch."""
         from model_server.threads.drafting import Drafter
 
         return Drafter(self._folder, self._manifest)
@@ -93,3 +125,12 @@ class Summarizer:
             choose = baselines.lead if self._method == "lead" else baselines.most_liked
             summary = choose(voices, request.max_words)
         return ThreadReply(summary=summary, method="extractive", language=language)
+
+
+def default_method(folder: Path) -> Method:
+    """A model that has a writer of its own is made for points."""
+    design = read_manifest(folder).design
+    if (folder / "writer").is_dir():
+        return "points"
+    is_network = design.method == "network" and design.discussion.is_default
+    return "abstractive" if is_network else "extractive"

@@ -1,11 +1,14 @@
 """Weigh viewpoints by their likes. This needs no model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
-from schemas.inference import Viewpoint
+from schemas.inference import ThreadReply, Viewpoint
 
 LARGE_MINORITY = 0.2
 """The share of the comments from which a group is surely no accident."""
+
+FEW_COMMENTS = 7
+"""A thread of so many or fewer is too small for "most" and for percentages."""
 
 _MINORITY_MAX_LIKING = 0.25  # Of the likes that as many average comments have.
 
@@ -17,30 +20,36 @@ def is_minority(comments: int, distinct: int, like_share: float) -> bool:
     return many and like_share < share * _MINORITY_MAX_LIKING
 
 
-def weigh(
-    quotes: Iterable[tuple[str, Sequence[str]]], likes: Mapping[str, int], distinct: int | None
-) -> list[Viewpoint]:
-    """Make viewpoints, the most liked first, from passages and their comment ids (own id first).
+def is_majority(view: Viewpoint, comments: int) -> bool:
+    return comments > FEW_COMMENTS and view.comment_count > 1 and view.like_share > 0.5
 
-    `likes` holds the live comments, of which `distinct` were read and are no copies. A passage
-    whose comment is not among them is dropped. Shares count a negative score as no likes.
+
+def weigh(reply: ThreadReply, likes: Mapping[str, int]) -> list[Viewpoint]:
+    """The reply's viewpoints with their shares, the most liked first.
+
+    `likes` holds the live comments. A viewpoint whose own comment is not among them is dropped.
+    Shares count a negative score as no likes.
     """
     total = sum(max(0, count) for count in likes.values())
+
+    def share(ids: Iterable[str]) -> float:
+        return sum(max(0, likes[key]) for key in ids) / max(1, total)
+
     views = []
-    for text, cited in quotes:
-        if cited[0] in likes:
-            ids = [comment_id for comment_id in cited if comment_id in likes]
-            views.append((text, ids, sum(max(0, likes[key]) for key in ids) / max(1, total)))
-    views.sort(key=lambda view: (-view[2], -len(view[1]), view[1][0]))
-    return [
-        Viewpoint(
-            text=text,
-            comment_id=ids[0],
-            comment_ids=ids,
-            comment_count=len(ids),
-            like_share=share,
-            # The best liked view is no minority, however small its share.
-            minority=bool(place and total) and is_minority(len(ids), distinct or len(likes), share),
+    for view in reply.viewpoints:
+        if view.comment_id in likes:
+            ids = [key for key in view.comment_ids if key in likes]
+            opposed = [key for key in view.opposed_ids if key in likes]
+            support = {"comment_ids": ids, "comment_count": len(ids), "like_share": share(ids)}
+            opposition = {"opposed_ids": opposed, "opposed_share": share(opposed)}
+            views.append(view.model_copy(update=support | opposition))
+    views.sort(key=lambda view: (-view.like_share, -view.comment_count, view.comment_id))
+
+    def is_outvoted(view: Viewpoint) -> bool:
+        own, leading = (reply.sides.get(v.comment_id, 0) for v in (view, views[0]))
+        distinct = reply.distinct_comments or len(likes)
+        return own * leading < 0 < total and is_minority(
+            view.comment_count, distinct, view.like_share
         )
-        for place, (text, ids, share) in enumerate(views)
-    ]
+
+    return [view.model_copy(update={"minority": is_outvoted(view)}) for view in views]

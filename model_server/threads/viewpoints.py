@@ -1,17 +1,20 @@
 """Turn chosen passages, or a network's grounded statements, into a reply that awaits wording."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import compress, islice
 
 from model_server.sentences import count_words
 from model_server.threads.composition import MIN_TOPICS, frame_words
+from model_server.threads.discussion import Discussion
 from model_server.threads.grounding import Statement, ground
 from model_server.threads.meaning import Meaning
 from model_server.threads.passages import find_passages
 from model_server.threads.selection import select
+from model_server.threads.sides import View
 from model_server.threads.topics import candidate_topics, distinct_topics
-from schemas.inference import Method, ThreadReply, ThreadRequest, Viewpoint
+from schemas.inference import Method, ThreadReply
 
+_CHOICES = 8
 _SHORTEST_WITH_FRAMES = 40
 _MAX_TOPICS = 6
 _ON_TOPIC = 0.25  # A cosine similarity.
@@ -21,39 +24,63 @@ _TOPIC_WORDS = 7  # Kept free for the closing sentence. It also gets what the qu
 _SHORTEST_WITH_TOPICS = 80
 
 
-def extractive(request: ThreadRequest, meaning: Meaning) -> ThreadReply:
+def extractive(discussion: Discussion) -> ThreadReply:
+    """What the screen stops is taken out, and the choice is made again."""
+    meaning = discussion.meaning
     topics = _topics(meaning)
-    words, frame = _budget(request.max_words, meaning.language, topics)
-    article = f"{request.title or ''} {request.description or ''}"
-    passages = find_passages(meaning.voices, article, meaning.language, max_words=words - frame)
-    if not passages:
-        return ThreadReply(status="skipped", reason="no comment has a sentence to quote")
-    chosen = select(meaning, passages, words=words, frame=frame)
-    return _reply("extractive", [(p.text, group) for p, group in chosen], topics, meaning)
+    words, frame = _budget(discussion.request.max_words, meaning.language, topics)
+    passages = find_passages(
+        meaning.voices, discussion.article, meaning.language, max_words=words - frame
+    )
+    passed: list[View] = []
+    for _ in range(_CHOICES):
+        if not passages:
+            break
+        chosen = [
+            View(p.voice, p.text) for p in select(meaning, passages, words=words, frame=frame)
+        ]
+        passed = _screened(chosen, discussion) or passed
+        stopped = {view.voice for view in chosen} - {view.voice for view in passed}
+        if not stopped:
+            break
+        passages = [passage for passage in passages if passage.voice not in stopped]
+    if not passed:
+        return discussion.skipped("no comment has a sentence to quote")
+    return _reply("extractive", passed, topics, discussion)
 
 
-def abstractive(
-    request: ThreadRequest, meaning: Meaning, written: Iterable[str]
-) -> ThreadReply | None:
+def abstractive(discussion: Discussion, written: Iterable[str]) -> ThreadReply | None:
     """What the comments support of the `written` texts, or None if that is nothing."""
+    meaning = discussion.meaning
     topics = _topics(meaning)
-    words, frame = _budget(request.max_words, meaning.language, topics)
+    words, frame = _budget(discussion.request.max_words, meaning.language, topics)
     kept: dict[int, Statement] = {}
     for text in written:
         found = ground(text, meaning.voices, meaning.language)
-        if found and found.voice not in kept and count_words(found.written) + frame <= words:
+        if (
+            found
+            and found.voice not in kept
+            and count_words(found.written) + frame <= words
+            and _screened([View(found.voice, found.passage)], discussion)
+        ):
             kept[found.voice] = found
             words -= count_words(found.written) + frame
     if not kept:
         return None
-    passages = [statement.passage for statement in kept.values()]
-    groups = meaning.groups(meaning.directions(passages), list(kept))
-    reply = _reply("abstractive", zip(passages, groups, strict=True), topics, meaning)
+    views = [View(voice, statement.passage) for voice, statement in kept.items()]
     restatements = {
         meaning.voices[voice].comment.id: s.written + "." * s.written[-1].isalnum()
         for voice, s in kept.items()
     }
+    reply = _reply("abstractive", views, topics, discussion)
     return reply.model_copy(update={"restatements": restatements})
+
+
+def _screened(views: list[View], discussion: Discussion) -> list[View]:
+    """A passage is read by itself too, since it may lie past the words that the screen reads."""
+    screen, voices = discussion.screen, discussion.meaning.voices
+    views = list(compress(views, screen.passes([voices[view.voice] for view in views])))
+    return list(compress(views, screen.passes_parts([(voices[v.voice], v.passage) for v in views])))
 
 
 def _budget(max_words: int, language: str, topics: Sequence[str]) -> tuple[int, int]:
@@ -80,26 +107,10 @@ def _topics(meaning: Meaning) -> list[str]:
 
 
 def _reply(
-    method: Method, views: Iterable[tuple[str, list[int]]], topics: list[str], meaning: Meaning
+    method: Method, views: list[View], topics: list[str], discussion: Discussion
 ) -> ThreadReply:
-    viewpoints = []
-    for text, group in views:
-        ids = [meaning.voices[voice].comment.id for voice in group]
-        viewpoints.append(
-            Viewpoint(
-                text=text,
-                comment_id=ids[0],
-                comment_ids=ids,
-                comment_count=len(ids),
-                like_share=0,
-                minority=False,
-            )
-        )
-    said = " ".join(viewpoint.text for viewpoint in viewpoints)
-    return ThreadReply(
-        method=method,
-        viewpoints=viewpoints,
-        language=meaning.language,
-        topics=list(islice(distinct_topics(topics, said, meaning.language), _MAX_TOPICS)),
-        distinct_comments=len(meaning.voices),
-    )
+    for view in views:
+        discussion.matcher.match(view)
+    said, language = " ".join(view.passage for view in views), discussion.meaning.language
+    others = list(islice(distinct_topics(topics, said, language), _MAX_TOPICS))
+    return discussion.reply(method, views).model_copy(update={"topics": others})

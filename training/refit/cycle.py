@@ -12,7 +12,7 @@ from model_server.manifest import Manifest, fingerprint, read_manifest
 from model_server.serving.client import TritonClient
 from model_server.versions import REASON_FILE, Versions, seed_repository
 from pipelines.sources.locations import find_files
-from pipelines.tables.folder import sync
+from pipelines.tables.writing import sync
 from schemas.errors import GistlineError, UsageError
 from training.recipe import Recipe
 from training.recipes import find_recipe

@@ -79,7 +79,8 @@ def _rows(folder: Path) -> Iterator[tuple[str, str | None, list[str]]]:
     """The id, the original title and our suggestions, of every revision."""
     columns = ["issue_id", "original_title", "title", "alternatives"]
     for path, content in snapshot(folder, "titles").items():
-        for row in (row for batch in batches(path, columns, content) for row in batch.to_pylist()):
+        stored = batches("titles", path, columns, content)
+        for row in (row for batch in stored for row in batch.to_pylist()):
             suggestions = [row["title"], *row["alternatives"]] if row["title"] else []
             yield row["issue_id"], row["original_title"], suggestions
 

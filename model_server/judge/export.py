@@ -1,0 +1,120 @@
+"""Write a judge as one int8 graph, which reads one unpadded case. This needs no torch.
+
+Shapes: L tokens, R distances, D features, H heads of E features.
+"""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+from model_server.graphs import int8
+from model_server.graphs.builder import FLOAT, INDEX, Graph, Value
+from model_server.judge.positions import distance_rows
+from model_server.judge.questions import GRAPH_FILE, MAX_TOKENS, TOKENS_FILE
+from model_server.manifest import ADAPTER_FILE, WEIGHTS_FILE
+
+_LORA_SCALE = 2  # Alpha over rank.
+
+
+def export_judge(base: Path, folder: Path, out: Path) -> None:
+    out.mkdir(exist_ok=True)
+    writer = _Writer(base, folder)
+    np.save(
+        out / TOKENS_FILE, writer.stored("deberta.embeddings.word_embeddings.weight").astype("f2")
+    )
+    writer.graph().save(out / GRAPH_FILE)
+
+
+class _Writer:
+    def __init__(self, base: Path, folder: Path) -> None:
+        self._config = SimpleNamespace(**json.loads((base / "config.json").read_bytes()))
+        self._file = base / "model.safetensors"
+        self._trained = load_file(folder / ADAPTER_FILE) | load_file(folder / WEIGHTS_FILE)
+        self._graph = Graph()
+        self._op = self._graph.op
+
+    def stored(self, name: str) -> int8.Floats:
+        with safe_open(self._file, "numpy") as file:  # Kept open, all of it would stay in memory.
+            weights: int8.Floats = file.get_tensor(name)
+        return weights
+
+    def graph(self) -> Graph:
+        graph, op = self._graph, self._op
+        x_LD = self._norm(graph.input("embedded", FLOAT, 2), "deberta.embeddings")
+        bounds = [graph.input(name, INDEX, 1) for name in ("nearest", "farthest", "own", "length")]
+        distances_RD = self._distances()
+        for number in range(self._config.num_hidden_layers):
+            layer = f"deberta.encoder.layer.{number}"
+            mixed_LD = self._attention(x_LD, f"{layer}.attention.self", distances_RD, bounds)
+            x_LD = self._added(x_LD, mixed_LD, f"{layer}.attention.output")
+            wide = op("Gelu", self._product(x_LD, f"{layer}.intermediate.dense"))
+            x_LD = self._added(x_LD, wide, f"{layer}.output")
+        pooler = self._linear("pooler.dense")
+        first_1D = op("Gelu", op("Gemm", op("Gather", x_LD, [0]), *pooler, transB=1))
+        both = op("Concat", first_1D, op("ReduceMean", x_LD, [0]), axis=1)
+        head = (self._trained[f"head.{part}"].astype("f4") for part in ("weight", "bias"))
+        graph.output(op("Gemm", both, *head, transB=1))
+        return graph
+
+    def _attention(
+        self, x_LD: Value, name: str, distances_RD: int8.Floats, bounds: list[Value]
+    ) -> Value:
+        op, heads = self._op, self._config.num_attention_heads
+        size = self._config.hidden_size // heads
+        scale, (nearest, farthest, own, length) = np.float32((3 * size) ** -0.5), bounds
+        names = [f"{name}.{part}_proj" for part in ("query", "key", "value")]
+        qkv_1L3D = op("Unsqueeze", self._product(x_LD, *names), [0])
+        q_1LD, k_1LD, v_1LD = self._graph.ops("Split", 3, qkv_1L3D, axis=2, num_outputs=3)
+
+        def against_distances(x_1LD: Value, rows_RD: int8.Floats, projection: str) -> Value:
+            """Token i has its score for token j at the distance L - 1 + j - i.
+
+            Read with rows that are one shorter, each starts one place further to the left.
+            """
+            weight, bias = self._linear(projection)
+            table_HER = (scale * (rows_RD @ weight.T + bias)).T.reshape(heads, size, -1)
+            x_HLE = op("Transpose", op("Reshape", x_1LD, [-1, heads, size]), perm=(1, 0, 2))
+            scores_HLR = op("MatMul", x_HLE, op("Slice", table_HER, nearest, farthest, [2]))
+            flat = op("Slice", op("Reshape", scores_HLR, [heads, -1]), own, [-1], [1])
+            shape = op("Concat", [1, heads], length, [-1], axis=0)
+            return op("Slice", op("Reshape", flat, shape), [0], length, [3])
+
+        forward_1HLL = against_distances(q_1LD, distances_RD[::-1], names[1])
+        back_1HLL = op(
+            "Transpose", against_distances(k_1LD, distances_RD, names[0]), perm=(0, 1, 3, 2)
+        )
+        inputs = q_1LD, k_1LD, v_1LD, "", "", op("Add", forward_1HLL, back_1HLL)
+        mixed_1LD = op("MultiHeadAttention", *inputs, num_heads=heads, scale=float(scale))
+        return op("Flatten", mixed_1LD, axis=2)
+
+    def _distances(self) -> int8.Floats:
+        table = self.stored("deberta.encoder.rel_embeddings.weight").astype("f4")
+        rows = table[distance_rows(MAX_TOKENS, self._config)]
+        spread = np.sqrt(rows.var(1, keepdims=True) + self._config.layer_norm_eps)
+        scale, bias = self._linear("deberta.encoder.LayerNorm")
+        normed: int8.Floats = (rows - rows.mean(1, keepdims=True)) / spread * scale + bias
+        return normed
+
+    def _added(self, x_LD: Value, inner: Value, name: str) -> Value:
+        return self._norm(self._op("Add", x_LD, self._product(inner, f"{name}.dense")), name)
+
+    def _norm(self, x_LD: Value, name: str) -> Value:
+        weights = self._linear(f"{name}.LayerNorm")
+        return self._op("LayerNormalization", x_LD, *weights, epsilon=self._config.layer_norm_eps)
+
+    def _product(self, x_LI: Value, *names: str) -> Value:
+        """DeBERTa has a few tokens with huge features, so each token needs a scale of its own."""
+        weight, bias = map(np.concatenate, zip(*map(self._linear, names), strict=True))
+        return int8.rowwise_product(self._graph, x_LI, weight, bias)
+
+    def _linear(self, name: str) -> tuple[int8.Floats, int8.Floats]:
+        """A layer's weight, with its adapter merged in, and its bias."""
+        weight, bias = (self.stored(f"{name}.{part}").astype("f4") for part in ("weight", "bias"))
+        down, up = (self._trained.get(f"base_model.model.{name}.lora_{s}.weight") for s in "AB")
+        if down is not None and up is not None:
+            weight += _LORA_SCALE * up.astype("f4") @ down.astype("f4")
+        return weight, bias

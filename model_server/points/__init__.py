@@ -1,0 +1,1 @@
+"""The method `points`: screen comments, write their points, match, choose."""

@@ -1,0 +1,39 @@
+"""What a writer is told about a comment. Training and serving both use this."""
+
+from typing import NamedTuple, Self
+
+from model_server.sentences import first_words
+from model_server.threads.cleaning import GAP, own_paragraphs
+
+COMMENT_WORDS = 150
+
+_HEADLINE_WORDS = 24
+_PARENT_WORDS = 30
+
+
+class Brief(NamedTuple):
+    headline: str
+    parent: str
+    """The comment that it answers, if that may be read."""
+    comment: str
+
+    @classmethod
+    def of(cls, headline: str | None, parent: str | None, comment: str) -> Self:
+        """From texts as they were posted."""
+        return cls(
+            short_headline(headline),
+            opening(" ".join(own_paragraphs(parent or "")), _PARENT_WORDS),
+            opening(" ".join(own_paragraphs(comment)), COMMENT_WORDS),
+        )
+
+    def source(self) -> str:
+        """As the shipped network reads it."""
+        return f"{self.headline} | {self.parent} | {self.comment}"
+
+
+def short_headline(headline: str | None) -> str:
+    return first_words(headline or "", _HEADLINE_WORDS)
+
+
+def opening(cleaned: str, words: int) -> str:
+    return first_words(cleaned.replace(GAP, " "), words)

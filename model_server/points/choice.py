@@ -1,0 +1,110 @@
+"""Choose a thread's views: by the likes behind them, each once, and with the main opposing one."""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice
+
+from model_server.judge.questions import Verdict
+from model_server.points.proposals import Point, Proposer
+from model_server.points.wording import words_of
+from model_server.sentences import count_words
+from model_server.threads.discussion import Discussion
+from model_server.threads.sides import SUPPORTS
+
+_CANDIDATES = 8
+_MOST_SCREENED = 40
+_MOST_LIKED_HEARD = 12
+_OPPONENTS_TRIED = 3
+_VIEWS_BY_VOICES = ((60, 5), (20, 4), (0, 3))
+
+_SAME = 0.4
+_AGREEMENT = 0.3  # What the likes of another point that agrees count for.
+_OPPOSED = -0.3  # A leaning.
+_FURTHER_QUALITY = 0.5  # A view that is neither the leading nor the opposing one needs this.
+
+
+class Chooser:
+    def __init__(self, discussion: Discussion, proposer: Proposer) -> None:
+        self._meaning, self._panel = discussion.meaning, discussion.panel
+        self._screen, self._matcher = discussion.screen, discussion.matcher
+        self._max_words, self._proposer = discussion.request.max_words, proposer
+        self._points: dict[int, Point | None] = {}
+
+    def choose(self) -> list[Point]:
+        max_words = self._max_words
+        ranked = [p for p in self._ranked(self._candidates()) if count_words(p.claim) <= max_words]
+        if not ranked:
+            return []
+        chosen = ranked[:1]
+        self._matcher.match(chosen[0], range(_MOST_LIKED_HEARD), breadth=2)
+        most = next(n for least, n in _VIEWS_BY_VOICES if len(self._meaning.voices) >= least)
+
+        def add(point: Point) -> bool:
+            words = sum(words_of(view.claim, first=view is chosen[0]) for view in (*chosen, point))
+            if len(chosen) == most or words > max_words or self._repeats(point, chosen):
+                return False
+            self._matcher.match(point, (voice for voice, own in self._points.items() if own))
+            chosen.append(point)
+            return True
+
+        is_answered = any(map(add, self._opposing(chosen[0])))
+        for point in ranked[1:]:
+            if point.quality >= _FURTHER_QUALITY and add(point) and not is_answered:
+                is_answered = any(map(add, self._opposing(point)))
+        return chosen
+
+    def _candidates(self) -> list[Point]:
+        """The points of the most liked comments that have one."""
+        voices = iter(range(min(_MOST_SCREENED, len(self._meaning.voices))))
+        points: list[Point] = []
+        while batch := list(islice(voices, _CANDIDATES - len(points))):
+            points += self._points_of(batch)
+        return points
+
+    def _points_of(self, voices: Iterable[int]) -> list[Point]:
+        voices = list(voices)
+        new = [voice for voice in voices if voice not in self._points]
+        self._points |= dict.fromkeys(new)
+        passes = self._screen.passes([self._meaning.voices[voice] for voice in new])
+        usable = [v for v, ok in zip(new, passes, strict=True) if ok and self._proposer.quotable(v)]
+        self._points |= {point.voice: point for point in self._proposer.points(usable)}
+        return [point for voice in voices if (point := self._points[voice])]
+
+    def _ranked(self, points: list[Point]) -> list[Point]:
+        """By the likes behind each, and by how well it is put."""
+        weight_V = self._meaning.weight_V
+        backing = {point: weight_V[point.voice] for point in points}
+        pairs = list(combinations(sorted(points, key=lambda point: point.claim), 2))
+        verdicts = self._panel.against((one.claim, other.claim) for one, other in pairs)
+        for (one, other), verdict in zip(pairs, verdicts, strict=True):
+            backing[one] += _shared(verdict) * weight_V[other.voice]
+            backing[other] += _shared(verdict) * weight_V[one.voice]
+        return sorted(points, key=lambda point: -backing[point] * point.quality)
+
+    def _opposing(self, view: Point) -> Iterator[Point]:
+        """The points that answer a view, the surest and best backed first."""
+        opponents = sorted(view.opponents(), key=lambda voice: -view.verdicts[voice].opposes)
+        known = [voice for voice in opponents if self._points.get(voice)]
+        new = [voice for voice in opponents if voice not in self._points]
+        points = self._points_of([*known, *new[:_OPPONENTS_TRIED]])
+        leanings = {point: self._matcher.leaning(view, point) for point in points}
+        average = 1 / len(self._meaning.voices)
+
+        def merit(point: Point) -> float:
+            weight = float(self._meaning.weight_V[point.voice]) + average
+            return -leanings[point] * point.quality * float(weight**0.5)
+
+        return iter(sorted((p for p in points if leanings[p] <= _OPPOSED), key=merit, reverse=True))
+
+    def _repeats(self, point: Point, chosen: list[Point]) -> bool:
+        if point in chosen:
+            return True
+        pairs = [(a.claim, b.claim) for view in chosen for a, b in ((view, point), (point, view))]
+        verdicts = self._panel.against(pairs)
+        verdicts += filter(None, (view.verdicts.get(point.voice) for view in chosen))
+        return any(verdict.same >= _SAME for verdict in verdicts)
+
+
+def _shared(verdict: Verdict) -> float:
+    if verdict.same >= _SAME:
+        return 1.0
+    return _AGREEMENT if verdict.supports >= SUPPORTS else 0.0

@@ -1,0 +1,29 @@
+"""From a discussion to a reply of points, which awaits wording."""
+
+from functools import partial
+
+from model_server.points.choice import Chooser
+from model_server.points.proposals import Proposer
+from model_server.points.writer import PointWriter
+from model_server.threads.discussion import Discussion
+from schemas.inference import ThreadReply
+
+WRITTEN_LANGUAGES = ("en",)
+"""In the others a point is a reader's own sentence, unless the client has a writer."""
+
+
+def points(discussion: Discussion, writer: PointWriter | None) -> ThreadReply:
+    write = writer and partial(writer.drafts, time_slice=discussion.panel.time_slice)
+    chosen = Chooser(discussion, Proposer(discussion, write)).choose()
+    if not chosen:
+        return discussion.skipped("no comment has a printable view that makes sense by itself")
+    voices, reason = discussion.meaning.voices, None
+    replaced = sum(point.author != "outside" for point in chosen)
+    if discussion.request.drafts is not None and replaced:
+        reason = (
+            f"the shipped writer answered for {replaced} of {len(chosen)} points, for which "
+            "--writer gave nothing that passed the checks"
+        )
+    clauses = {voices[point.voice].comment.id: point.clause for point in chosen if point.clause}
+    reply = discussion.reply("points", chosen)
+    return reply.model_copy(update={"restatements": clauses, "reason": reason})

@@ -1,0 +1,154 @@
+"""From a comment to its point. A writer proposes, and the checks decide."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from model_server.points.brief import Brief
+from model_server.points.checks import MAX_POINT_WORDS, as_clause, is_well_formed
+from model_server.points.writer import Draft
+from model_server.sentences import count_words, stop_words
+from model_server.threads.discussion import Discussion
+from model_server.threads.passages import Passage, Passages
+from model_server.threads.sides import View
+from schemas.inference import Wanted
+
+Author = Literal["outside", "shipped", "reader"]
+Write = Callable[[Sequence[Brief]], list[list[Draft]]]
+
+# Qualities: the chance that a point is true to its comment, times the chance that it stands alone.
+PRINTABLE = 0.3
+_GOOD_ENOUGH = 0.7  # The search of one comment ends here.
+
+_DRAFTS_TRIED = 3
+_SENTENCES_TRIED = 3
+_MAX_PASSAGE_WORDS = 60
+
+
+class DraftsWantedError(Exception):
+    """The client's own writer has to draft these first."""
+
+    def __init__(self, wanted: list[Wanted]) -> None:
+        self.wanted = wanted
+
+
+@dataclass(eq=False, kw_only=True)
+class Point(View):
+    quality: float
+    author: Author
+    clause: str | None
+    """As it stands after "Readers say that". None for a reader's own words, which are quoted."""
+
+
+class _Option(NamedTuple):
+    text: str
+    author: Author
+
+
+class Proposer:
+    def __init__(self, discussion: Discussion, write: Write | None) -> None:
+        """`write` is the shipped writer, if that knows the language."""
+        request, meaning = discussion.request, discussion.meaning
+        self._voices, self._language = meaning.voices, meaning.language
+        self._panel, self._screen, self._write = discussion.panel, discussion.screen, write
+        self._title, self._drafts = request.title, request.drafts
+        self._texts = {c.id: c.text for c in request.comments if c.quotable}
+        self._passages = Passages(meaning.voices, discussion.article, meaning.language)
+        self.brief = cache(self._brief)
+
+    def quotable(self, voice: int) -> list[Passage]:
+        """Those within the words that the screen has read."""
+        read = self.brief(voice).comment
+        return [p for p in self._passages.of(voice, _MAX_PASSAGE_WORDS) if p.text in read]
+
+    def _brief(self, voice: int) -> Brief:
+        comment = self._voices[voice].comment
+        return Brief.of(self._title, self._texts.get(comment.parent_id or ""), comment.text)
+
+    def points(self, voices: Sequence[int]) -> list[Point]:
+        """For comments that have passed the screen. One with no printable point gets none."""
+        best: dict[int, tuple[float, _Option]] = {}
+        self._search(self._outside_options(voices), best)
+        left = [voice for voice in voices if voice not in best]
+        written = self._write([self.brief(v) for v in left]) if self._write and left else []
+        drafts = dict(zip(left, written, strict=False))
+        self._search({v: self._own_options(v, drafts.get(v, [])) for v in left}, best)
+        return [self._point(voice, *best[voice]) for voice in voices if voice in best]
+
+    def _outside_options(self, voices: Sequence[int]) -> dict[int, Iterator[_Option]]:
+        if self._drafts is None:
+            return {}
+        ids = {voice: self._voices[voice].comment.id for voice in voices}
+        if missing := [voice for voice in voices if ids[voice] not in self._drafts]:
+            raise DraftsWantedError([self._wanted(voice) for voice in missing])
+        return {
+            voice: iter([_Option(text, "outside")])
+            for voice in voices
+            if (text := self._drafts[ids[voice]]) and self._is_well_formed(text, voice)
+        }
+
+    def _wanted(self, voice: int) -> Wanted:
+        brief, key = self.brief(voice), self._voices[voice].comment.id
+        return Wanted(
+            comment_id=key, headline=brief.headline, text=brief.comment, language=self._language
+        )
+
+    def _own_options(self, voice: int, drafts: list[Draft]) -> Iterator[_Option]:
+        texts = (draft.text for draft in drafts if self._is_well_formed(draft.text, voice))
+        yield from (_Option(text, "shipped") for text in islice(texts, _DRAFTS_TRIED))
+        short = [p for p in self.quotable(voice) if count_words(p.text) <= MAX_POINT_WORDS]
+        short.sort(key=lambda p: (p.sentences.stop - p.sentences.start, -p.readability))
+        yield from (_Option(passage.text, "reader") for passage in short[:_SENTENCES_TRIED])
+
+    def _is_well_formed(self, text: str, voice: int) -> bool:
+        return is_well_formed(text, self.brief(voice), self._language, self._panel.judge.tokenizer)
+
+    def _search(
+        self, options: dict[int, Iterator[_Option]], best: dict[int, tuple[float, _Option]]
+    ) -> None:
+        """Try each comment's options in turn, until one is good enough. `best` gets the results."""
+
+        def bar(voice: int) -> float:
+            return best[voice][0] if voice in best else PRINTABLE
+
+        while turn := {
+            voice: option
+            for voice, own in options.items()
+            if bar(voice) < _GOOD_ENOUGH and (option := next(own, None))
+        }:
+            verdicts = self._panel.alone(option.text for option in turn.values())
+            # The comment is long and the point short, so a point is first judged by itself.
+            hopeful = {
+                voice: verdict.alone
+                for voice, verdict in zip(turn, verdicts, strict=True)
+                if verdict.alone > bar(voice) and not self._screen.objects_to(verdict)
+            }
+            verdicts = self._panel.against((self.brief(v).comment, turn[v].text) for v in hopeful)
+            for (voice, alone), verdict in zip(hopeful.items(), verdicts, strict=True):
+                is_own = turn[voice].author == "reader"
+                quality = alone * (verdict.supports if is_own else verdict.faithful)
+                if quality > bar(voice):
+                    best[voice] = quality, turn[voice]
+
+    def _point(self, voice: int, quality: float, option: _Option) -> Point:
+        text, author = option
+        passages, brief = self.quotable(voice), self.brief(voice)
+        clause = None
+        if author != "reader":
+            clause = as_clause(
+                text, f"{brief.comment} {brief.headline}", self._panel.judge.tokenizer
+            )
+        nearest = max(passages, key=lambda passage: self._likeness(passage, text))
+        passage = text if author == "reader" else nearest.text
+        return Point(voice, passage, text, quality=quality, author=author, clause=clause)
+
+    def _likeness(self, passage: Passage, point: str) -> float:
+        """Having all of the point's words counts for more than having no others."""
+        own, wanted = (
+            set(re.findall(r"\w+", text.casefold())) - stop_words(self._language)
+            for text in (passage.text, point)
+        )
+        return (len(own & wanted) + passage.readability) / (3 * len(wanted) + len(own) + 1)

@@ -1,0 +1,1 @@
+"""Train the parts of the method `points`: the writer and the judges."""

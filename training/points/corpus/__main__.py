@@ -1,0 +1,78 @@
+"""`python -m training.points.corpus DATA OUT` writes a file of lessons for each part into OUT.
+
+DATA holds the public sets, under the names that docs/training.md lists.
+"""
+
+import random
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from model_server.sentences import count_words
+from training.points.corpus import judging
+from training.points.corpus.labels import Group, invented_groups, is_held_out, public_groups
+from training.points.corpus.writing import writer_lessons
+from training.points.lessons import LabelledThread
+
+Mixture = list[tuple[int, Iterable[LabelledThread]]]
+
+_CHEAP_WORDS = 45
+
+
+def mixed(mixture: Mixture, rng: random.Random) -> list[LabelledThread]:
+    """So many of each kind. Training pays by the token, so short lessons are likelier."""
+    lessons = []
+    for count, kind in mixture:
+
+        def lot(lesson: LabelledThread) -> float:
+            return rng.expovariate(1) * max(_CHEAP_WORDS, count_words(lesson.comments[0].text)) ** 2
+
+        lessons += sorted((x for x in kind if not is_held_out(x.thread_id)), key=lot)[:count]
+    return rng.sample(lessons, len(lessons))
+
+
+def of_groups(groups: list[Group], scale: float) -> Mixture:
+    shares = [
+        (1200, judging.comments(groups, flagged=True)),
+        (900, judging.comments(groups, flagged=False)),
+        (600, judging.sentences(groups, alone=True)),
+        (900, judging.sentences(groups, alone=False)),
+        (150, judging.written_points(groups)),
+        (150, judging.own_points(groups)),
+        (1700, judging.stances(groups, "supports")),
+        (1200, judging.stances(groups, "opposes")),
+        (1500, judging.stances(groups, "neither")),
+        (600, judging.stances(groups, "supports", of_points=True)),
+        (450, judging.stances(groups, "opposes", of_points=True)),
+        (450, judging.stances(groups, "neither", of_points=True)),
+    ]
+    return [(round(scale * count), kind) for count, kind in shares]
+
+
+def main(data: Path, out: Path) -> None:
+    rng = random.Random(0)
+    groups = [*public_groups(data), *invented_groups()]
+    english, spanish, korean = ([g for g in groups if g.lang == c] for c in ("en", "es", "ko"))
+    titles = [group.title for group in english]
+    written = writer_lessons(groups, data, rng)
+    files = {"writer": [lesson for lesson in written if not is_held_out(lesson.thread_id)]}
+    mixtures: dict[str, Mixture] = {
+        "judge": [
+            *of_groups(english, 1),
+            (300, judging.opposite_sides(data, english)),
+            (400, judging.debate_sides(data, rng)),
+            (300, judging.key_points(data, rng)),
+            (300, judging.perspectives(data, rng)),
+            (350, judging.moderated(data, "toxic-spans", titles, rng)),
+            (80, judging.moderated(data, "fox-news", titles, rng)),
+        ],
+    }
+    files |= {name: mixed(mixture, rng) for name, mixture in mixtures.items()}
+    out.mkdir(parents=True, exist_ok=True)
+    for name, lessons in files.items():
+        lines = (lesson.model_dump_json(exclude_defaults=True) + "\n" for lesson in lessons)
+        (out / f"{name}.jsonl").write_text("".join(lines), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

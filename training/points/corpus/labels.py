@@ -1,0 +1,94 @@
+"""Read the model-written labels in this folder.
+
+A line is a group of comments that were labelled together. `public.jsonl.gz` names comments of the
+public sets and holds none of their text: `{12:40}` in a point stands for those characters of its
+comment. `invented.jsonl.gz` holds comments that a model wrote, with their text.
+"""
+
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+
+from model_server.points.brief import opening
+from model_server.threads.voices import read_voices
+from schemas.inference import ThreadComment
+
+THREAD_SETS = (
+    "stance/train-nyt-debates",
+    "threads/train/metafilter",
+    "threads/train/youtube-top10-news",
+    "threads/train/youtube-top10-general",
+)
+
+_QUOTED = re.compile(r"\{(\d+):(\d+)\}")
+_HELD_OUT_ONE_IN = 8
+_LINE = TypeAdapter(dict[str, Any])
+
+
+class Labelled(BaseModel):
+    id: str
+    parent_id: str | None = None
+    text: str = ""
+    sentences: list[str] = []
+    flags: list[str] = []
+    alone: list[int] = []
+    """The sentences that stand alone."""
+    point: str = ""
+    same: list[str] = []
+    agree: list[str] = []
+    oppose: list[str] = []
+    """These three hold other comments of the group, judged against this one's point."""
+    drafts: dict[str, list[str]] = {}
+    """What the writer made of it, with each draft's faults."""
+    parent: str | None = None
+
+
+class Group(BaseModel):
+    thread_id: str
+    title: str | None = None
+    lang: str = "en"
+    comments: list[Labelled]
+
+
+def read_lines(folder: Path, name: str) -> Iterator[dict[str, Any]]:
+    with gzip.open(folder / f"{name}.jsonl.gz") as file:
+        yield from map(_LINE.validate_json, file)
+
+
+def is_held_out(thread_id: str) -> bool:
+    """These threads teach nothing, so that thresholds can be chosen on them."""
+    return zlib.crc32(thread_id.encode()) % _HELD_OUT_ONE_IN == 0
+
+
+def public_groups(data: Path) -> Iterator[Group]:
+    threads = {t["thread_id"]: t for name in THREAD_SETS for t in read_lines(data, name)}
+    for group in map(Group.model_validate, read_lines(Path(__file__).parent, "public")):
+        thread = threads[group.thread_id]
+        posted = {comment["id"]: comment for comment in thread["comments"]}
+        group.title = thread["title"]
+        for comment in group.comments:
+            own = posted[comment.id]
+            comment.text = text = own["text"]
+            comment.parent = posted.get(own["parent_id"], {}).get("text")
+            comment.point = _spelled_out(comment.point, text)
+            comment.drafts = {_spelled_out(d, text): f for d, f in comment.drafts.items()}
+            (voice,), _ = read_voices([ThreadComment(id="", text=text)])
+            comment.sentences = [opening(s.text, len(s.text)) for s in voice.sentences]
+        yield group
+
+
+def invented_groups() -> Iterator[Group]:
+    for group in map(Group.model_validate, read_lines(Path(__file__).parent, "invented")):
+        texts = {comment.id: " ".join(comment.sentences) for comment in group.comments}
+        for comment in group.comments:
+            comment.text, comment.parent = texts[comment.id], texts.get(comment.parent_id or "")
+        yield group
+
+
+def _spelled_out(point: str, comment: str) -> str:
+    return _QUOTED.sub(lambda span: comment[int(span[1]) : int(span[2])], point)
