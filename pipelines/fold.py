@@ -1,6 +1,6 @@
 """The fold of a thread's events. It is pure, and neither order nor repetition changes its result.
 
-Each event states up to three facts, each about one slot, such as "the text of comment 7". Of the
+Each event states up to four facts, each about one slot, such as "the text of comment 7". Of the
 facts about a slot the one of highest rank holds. The fold is thus a maximum per slot, and folds
 of any parts of the events can be merged.
 """
@@ -30,7 +30,7 @@ class Stamp(NamedTuple):
 
 
 class Slot(NamedTuple):
-    kind: Literal["article", "text", "count", "delta", "excluded"]
+    kind: Literal["article", "text", "count", "delta", "excluded", "url"]
     comment_id: str = ""
     event_id: str = ""
 
@@ -38,7 +38,7 @@ class Slot(NamedTuple):
 class Fact(NamedTuple):
     stamp: Stamp
     value: Any
-    """[title, description], [text, parent id], a count, a delta or a flag. None is a deletion."""
+    """[title, description], [text, parent id], [url], a number or a flag. None is a deletion."""
 
 
 Facts = dict[Slot, Fact]
@@ -56,6 +56,7 @@ class Thread:
     deleted: bool
     time: int | None
     """That of its newest fact."""
+    url: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,12 +78,16 @@ def facts_of(event: ThreadEvent, arrival: Stamp) -> Iterator[tuple[Slot, Fact]]:
     match event:
         case Article():
             yield ARTICLE, Fact(stamp, [event.title, event.description])
+            if event.url:
+                yield Slot("url"), Fact(stamp, [event.url])
         case Comment():
             yield Slot("text", event.comment_id), Fact(stamp, [event.text, event.parent_id])
             if event.likes is not None:
                 yield Slot("count", event.comment_id), Fact(stamp, event.likes)
             if event.quotable is not None:
                 yield Slot("excluded", event.comment_id), Fact(stamp, not event.quotable)
+            if event.url:
+                yield Slot("url", event.comment_id), Fact(stamp, [event.url])
         case Likes():
             yield Slot("count", event.comment_id), Fact(stamp, event.count)
         case Like():
@@ -138,6 +143,7 @@ def thread_of(facts: Facts) -> Thread:
         elif slot.kind == "delta":
             likes[slot.comment_id] += added(fact, facts.get(Slot("count", slot.comment_id)))
     excluded = {s.comment_id for s, fact in facts.items() if s.kind == "excluded" and fact.value}
+    urls = {s.comment_id: fact.value[0] for s, fact in facts.items() if s.kind == "url"}
     comments = [
         ThreadComment(
             id=slot.comment_id,
@@ -145,14 +151,18 @@ def thread_of(facts: Facts) -> Thread:
             parent_id=fact.value[1],
             likes=likes[slot.comment_id],
             quotable=slot.comment_id not in excluded,
+            url=urls.get(slot.comment_id),
         )
         for slot, fact in facts.items()
         if slot.kind == "text" and not is_deletion(fact)
     ]
     comments.sort(key=lambda comment: (len(comment.id), comment.id))  # 9 before 10
     title, description = article.value if article else (None, None)
-    newest = max((fact.stamp.time for fact in facts.values()), default=UNTIMED)
-    return Thread(title, description, comments, deleted=False, time=known_time(newest))
+    # A url is never newer than its text, and the state keeps none for a deleted comment.
+    newest = max((f.stamp.time for s, f in facts.items() if s.kind != "url"), default=UNTIMED)
+    return Thread(
+        title, description, comments, deleted=False, time=known_time(newest), url=urls.get("")
+    )
 
 
 def known_time(time: int) -> int | None:

@@ -13,6 +13,7 @@ from schemas.fields import (
     OptionalText,
     Text,
     Time,
+    Url,
 )
 
 
@@ -38,6 +39,7 @@ class Article:
     title: OptionalText
     description: OptionalText = None
     at: Time = None
+    url: Url = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,8 @@ class Comment:
     at: Time = None
     quotable: OptionalFlag = None
     """False keeps it out of summaries. An edit that does not say keeps what was said."""
+    url: Url = None
+    """An edit without one keeps the one that it had."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import PlainValidator
 
-from schemas.limits import MAX_COUNT, MAX_ID_LENGTH, MAX_TEXT_LENGTH
+from schemas.limits import MAX_COUNT, MAX_ID_LENGTH, MAX_TEXT_LENGTH, MAX_URL_LENGTH
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -15,6 +15,7 @@ _LATEST = (datetime(9999, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _MILLISECONDS_FROM = 1e11  # As seconds this is the year 5138; as milliseconds, 1973.
 _EPOCH_DIGITS = re.compile(r"0|\d{9,}(\.\d+)?")
 _WHOLE_NUMBER = re.compile(r"[+-]?\d{1,18}")
+_URL = re.compile(r"(https?://|/)\S+", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -63,6 +64,12 @@ def _text(value: object) -> str:
     return repair(value)
 
 
+def _url(value: object) -> str | None:
+    """What is no web address counts as absent, since a link is not worth losing its comment."""
+    url = value.strip() if isinstance(value, str) else ""
+    return url if len(url) <= MAX_URL_LENGTH and url.isprintable() and _URL.fullmatch(url) else None
+
+
 def parse_id(value: object) -> str:
     if isinstance(value, float) and math.isfinite(value):
         value = int(value) if value.is_integer() else str(value)
@@ -103,6 +110,7 @@ OptionalId = Annotated[
 ]
 Text = Annotated[str, PlainValidator(_text)]
 OptionalText = Annotated[str | None, PlainValidator(lambda v: None if v is None else _text(v))]
+Url = Annotated[str | None, PlainValidator(_url)]
 Count = Annotated[int, PlainValidator(_count)]
 OptionalCount = Annotated[int | None, PlainValidator(lambda v: None if v is None else _count(v))]
 Delta = Annotated[int, PlainValidator(lambda v: 1 if v is None else _count(v))]

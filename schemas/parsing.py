@@ -9,7 +9,16 @@ from pydantic import TypeAdapter, ValidationError
 
 from schemas.errors import BadRecordError
 from schemas.events import Article, Comment, Delete, Issue, Like, Likes, ThreadEvent
-from schemas.fields import Id, OptionalCount, OptionalFlag, OptionalId, OptionalText, Text, Time
+from schemas.fields import (
+    Id,
+    OptionalCount,
+    OptionalFlag,
+    OptionalId,
+    OptionalText,
+    Text,
+    Time,
+    Url,
+)
 from schemas.limits import MAX_NESTING, MAX_RECORD_BYTES
 
 T = TypeVar("T")
@@ -31,6 +40,7 @@ class _ListedComment:
     likes: OptionalCount = None
     created_at: Time = None
     quotable: OptionalFlag = None
+    url: Url = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +50,7 @@ class _WholeThread:
     title: OptionalText = None
     description: OptionalText = None
     published_at: Time = None
+    url: Url = None
 
 
 _TOO_DEEP = f"nested too deeply: over the limit of {MAX_NESTING} levels"
@@ -103,7 +114,9 @@ def parse_thread_events(fields: dict[str, Any]) -> Iterator[ThreadEvent | BadCom
 
 def _whole_thread(thread: _WholeThread) -> Iterator[ThreadEvent | BadComment]:
     if thread.title is not None or thread.description is not None or not thread.comments:
-        yield Article(thread.thread_id, thread.title, thread.description, thread.published_at)
+        yield Article(
+            thread.thread_id, thread.title, thread.description, thread.published_at, thread.url
+        )
     for index, value in enumerate(thread.comments):
         try:
             c = _validate(_LISTED_COMMENT, value)
@@ -112,7 +125,14 @@ def _whole_thread(thread: _WholeThread) -> Iterator[ThreadEvent | BadComment]:
             yield BadComment(f"comments[{index}]: {error}", alone.encode())
         else:
             yield Comment(
-                thread.thread_id, c.id, c.text, c.parent_id, c.likes, c.created_at, c.quotable
+                thread.thread_id,
+                c.id,
+                c.text,
+                c.parent_id,
+                c.likes,
+                c.created_at,
+                c.quotable,
+                c.url,
             )
 
 

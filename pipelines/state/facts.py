@@ -67,6 +67,8 @@ class FactStore:
             self._clear()
         changes: dict[str, list[tuple[Slot, Fact, Fact | None]]] = defaultdict(list)
         for slot, fact in facts.items():
+            if slot.kind == "url" and self._is_deleted(slot.comment_id, facts):
+                continue
             old = None if self._write("IGNORE", slot, fact) else self.get(slot)
             if outranks(slot, fact, old):
                 if old:
@@ -76,6 +78,9 @@ class FactStore:
                     changes[slot.comment_id].append((slot, fact, old))
         for comment_id, own in changes.items():
             self._add_up(comment_id, own)
+        query = "DELETE FROM facts WHERE thread_id = ? AND kind = 'url' AND comment_id = ?"
+        for comment_id in merged.deleted:
+            self._db.execute(query, (self._id, comment_id))
         return merged
 
     def get(self, slot: Slot) -> Fact | None:
@@ -103,13 +108,17 @@ class FactStore:
         text, excluded = (self.get(Slot(kind, comment_id)) for kind in ("text", "excluded"))
         return text.value[0] if text and text.value and not (excluded and excluded.value) else None
 
+    def excluded(self) -> set[str]:
+        query = "SELECT comment_id FROM facts WHERE thread_id = ? AND kind = 'excluded' AND value"
+        return {comment_id for (comment_id,) in self._db.execute(query, (self._id,))}
+
     def quotable_texts(self) -> Iterator[str]:
         return filter(None, map(self.quotable_text, self.likes()))
 
     def load(self) -> Facts:
         """Facts that give the same comments as all of them: each comment's likes are one count."""
         query = f"""SELECT {_COLUMNS} FROM facts
-            WHERE thread_id = ? AND kind IN ('article', 'text', 'excluded')"""
+            WHERE thread_id = ? AND kind IN ('article', 'text', 'excluded', 'url')"""
         return _with_counts(self._db.execute(query, (self._id,)), self.likes())
 
     def pack(self) -> None:
@@ -139,6 +148,10 @@ class FactStore:
         facts, comments = json.loads(zlib.decompress(row[0]))
         likes = {key: count for key, count, is_live in comments if is_live}
         return _with_counts((row for row in facts if row[0] not in ("count", "delta")), likes)
+
+    def _is_deleted(self, comment_id: str, new: Facts) -> bool:
+        slot = Slot("text", comment_id)
+        return is_deletion(new.get(slot)) or is_deletion(self.get(slot))
 
     def _write(self, on_conflict: str, slot: Slot, fact: Fact) -> bool:
         value = fact.value

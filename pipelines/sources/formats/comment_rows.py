@@ -25,6 +25,7 @@ COLUMNS = Synonyms(
         "author": "author username user useralias userid userdisplayname name",
         "deleted": "isdeleted deleted",
         "quotable": "quotable",
+        "url": "commenturl commentlink permalink url",
     }
 )
 
@@ -39,17 +40,21 @@ def is_article(columns: Fields) -> bool:
 
 
 def read_row(fields: Fields) -> Iterator[Fields | Part]:
-    draft = COLUMNS.pick(fields)
+    draft, columns = COLUMNS.pick(fields), COLUMNS.columns(tuple(fields))
+    if str(draft.get("url")).startswith("/r/"):
+        draft["url"] = f"https://www.reddit.com{draft['url']}"
     comments = fields.get("comments")
     if isinstance(comments, list) or is_article(draft):
-        has_id = "comment_id" in draft and COLUMNS.columns(tuple(fields)).get("thread_id") == "url"
+        has_id = "comment_id" in draft and columns.get("thread_id") == "url"
         key = draft["comment_id"] if has_id else draft.get("thread_id", draft.get("comment_id"))
         thread = {} if key is None else {"thread_id": key}
         if draft.get("title"):
-            about = {name: draft.get(name) for name in ("title", "description")}
+            about = {name: draft.get(name) for name in ("title", "description", "url")}
             yield {"type": "article", **thread, **about}
         yield from (Part(comment, thread) for comment in listed(comments))
         return
+    if columns.get("url") == columns.get("thread_id"):  # It is the article's.
+        draft.pop("url", None)
     for name in ("thread_id", "comment_id", "parent_id"):
         if isinstance(draft.get(name), str):
             draft[name] = _REDDIT_PREFIX.sub("", draft[name], 1)

@@ -95,11 +95,17 @@ class Converter:
     def _columns(self, fields: Fields) -> set[str]:
         return {*self._synonyms.columns(tuple(fields)), *self._mapped(fields)}
 
-    def _mapped(self, fields: Any) -> Fields:
+    def _mapped(self, fields: Any, url_of: str | None = None) -> Fields:
+        """A row may state both a comment and its article, and only `url_of` gives it its url."""
         if not (self._mapping and isinstance(fields, dict)):
             return {}
         events = ["issue"] if self._kind == "issues" else ["article", "comment"]
-        return {k: v for event in events for k, v in self._mapping.found(event, fields).items()}
+        return {
+            name: value
+            for event in events
+            for name, value in self._mapping.found(event, fields).items()
+            if name != "url" or url_of in (None, event)
+        }
 
     def _unwrapped(self, value: Fields) -> Any:
         """What a page of results lists, or None if this is a record itself."""
@@ -129,7 +135,7 @@ class Converter:
                 yield Part(draft.value, (part.inherited or {}) | stated)
                 continue
             draft |= {k: v for k, v in (part.inherited or {}).items() if draft.get(k) is None}
-            draft |= mapped
+            draft |= self._mapped(part.value, draft.get("type")) if "url" in mapped else mapped
             if self._kind == "threads":
                 if draft["type"] == "comment" and "text" not in draft:
                     raise BadRecordError(lacking("text", columns))

@@ -13,6 +13,7 @@ def read_thread(thread: Element) -> Iterator[Fields]:
         "thread_id": _id(thread),
         "title": thread.findtext("title"),
         "description": thread.findtext("message") or None,
+        "url": thread.findtext("link"),
         "at": thread.findtext("createdAt"),
     }
 

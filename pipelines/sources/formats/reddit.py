@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pipelines.sources.formats.adapter import Adapter, Fields, Part, at, listed
 from schemas.errors import OtherEventError
 
-_KEPT = ("id", "link_id", "parent_id", "body", "score")
+_KEPT = ("id", "link_id", "parent_id", "body", "score", "permalink")
 
 
 def _thing(thing: Fields) -> Iterator[Fields | Part]:

@@ -15,6 +15,7 @@ def _resource(resource: Fields) -> Iterator[Fields | Part]:
         about = {name: snippet.get(name) for name in ("title", "description")}
         yield {"type": "article", "thread_id": at(key, "videoId") or key, **about}
     else:
+        link = f"https://www.youtube.com/watch?v={snippet.get('videoId')}&lc={key}"
         yield {
             "type": "comment",
             "thread_id": snippet.get("videoId"),
@@ -23,6 +24,7 @@ def _resource(resource: Fields) -> Iterator[Fields | Part]:
             "parent_id": snippet.get("parentId"),
             "likes": snippet.get("likeCount"),
             "at": snippet.get("updatedAt") or snippet.get("publishedAt"),
+            "url": link if snippet.get("videoId") else None,
         }
 
 
