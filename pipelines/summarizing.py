@@ -15,7 +15,15 @@ from pipelines.fold import Standing, Thread
 from pipelines.freshness import Change, change_in_likes, round_likes
 from pipelines.settings import Settings
 from schemas.fields import to_datetime
-from schemas.inference import Method, ThreadReply, ThreadRequest, input_hash
+from schemas.inference import (
+    INTERFACE,
+    Method,
+    Strictness,
+    ThreadReply,
+    ThreadRequest,
+    Viewpoint,
+    input_hash,
+)
 from schemas.limits import DEFAULT_MAX_WORDS
 from schemas.rows import RejectRow, SummaryRow, next_revision, reject
 
@@ -30,15 +38,23 @@ class Policy:
     max_words: int = DEFAULT_MAX_WORDS
     method: Method | None = None
     blocked: WordList = field(default_factory=WordList)
+    screen: Strictness = "standard"
+    writer: str | None = None
+    """Which server and model draft the points, if not the shipped writer."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
         blocked = WordList.read(settings.blocked_words) if settings.blocked_words else WordList()
-        return cls(settings.max_words, settings.method, blocked)
+        writer = f"{settings.writer.url} {settings.writer.model}" if settings.writer else None
+        method = "points" if writer else settings.method
+        return cls(settings.max_words, method, blocked, settings.screen, writer)
 
     @cached_property
     def fingerprint(self) -> str:
-        return _hash(f"{self.max_words} {self.method} {self.blocked.pattern}")
+        wishes = f"{self.max_words} {self.method} {self.blocked.pattern}"
+        if (self.screen, self.writer) != ("standard", None):  # Older folders hold the one without.
+            wishes += f" {self.screen} {self.writer}"
+        return _hash(wishes)
 
 
 class Memo(BaseModel):
@@ -60,28 +76,38 @@ class Memo(BaseModel):
             return Change.MATTERS
         return change_in_likes(self.likes, standing.likes)
 
-    def retracted(self, quotable: Mapping[str, str], texts: Iterable[str]) -> Self:
+    def cited(self) -> set[str]:
+        """The comments that count for or against a viewpoint."""
+        return {key for v in self.reply.viewpoints for key in (*v.comment_ids, *v.opposed_ids)}
+
+    def retracted(
+        self, quotable: Mapping[str, str], texts: Iterable[str], excluded: set[str]
+    ) -> Self:
         """Without what was deleted, edited or excluded.
 
         `quotable` has today's text of the quoted comments that may still be quoted, and `texts`
-        yields that of all such comments.
+        yields that of all such comments. The `excluded` count for or against no view.
         """
         reply = self.reply
         quoted = {k: h for k, h in self.quoted.items() if k in quotable and _hash(quotable[k]) == h}
         topics = still_discussed(reply.topics, texts, reply.language or "")
+        views = [_without(excluded, v) for v in reply.viewpoints if v.comment_id in quoted]
         # A baseline does not say whom it quotes, so any change may touch it.
-        if not reply.summary or (quoted and (quoted, topics) == (self.quoted, reply.topics)):
+        if not reply.summary or (quoted and (views, topics) == (reply.viewpoints, reply.topics)):
             return self
         if quoted:
             kept = {
-                "viewpoints": [v for v in reply.viewpoints if v.comment_id in quoted],
+                "viewpoints": views,
                 "restatements": {k: text for k, text in reply.restatements.items() if k in quoted},
+                "sides": {k: side for k, side in reply.sides.items() if k in quoted},
                 "topics": topics,
                 "summary": "…",  # Each row words it anew.
             }
             reply = reply.model_copy(update=kept)
         else:
-            reply = ThreadReply(status="skipped", reason=_RETRACTED, model=reply.model)
+            reply = ThreadReply(
+                status="skipped", reason=_RETRACTED, model=reply.model, left_out=reply.left_out
+            )
         return self.model_copy(update={"reply": reply, "quoted": quoted, "input_hash": None})
 
 
@@ -146,11 +172,16 @@ class SummaryJob:
             max_words=self.policy.max_words,
             method=self.policy.method,
             time_slice=self.time_slice,
+            interface=INTERFACE,
+            screen=self.policy.screen,
         )
 
     @cached_property
     def _input_hash(self) -> str:
-        return input_hash(self._request)
+        asked = input_hash(self._request)
+        if self.policy.writer:  # The request does not name it.
+            return hashlib.sha256(f"{asked} {self.policy.writer}".encode()).hexdigest()[:32]
+        return asked
 
 
 def summary_row(
@@ -163,10 +194,12 @@ def summary_row(
     elif not standing.likes:
         columns = {"status": "skipped", "reason": "the thread has no live comments"}
     elif memo:
-        # A baseline has no viewpoints, and its summary stands as it is.
-        reply = worded(memo.reply, standing.likes, policy.max_words) if memo.quoted else memo.reply
+        reply = memo.reply
+        if memo.quoted:  # A baseline has no viewpoints, and its summary stands as it is.
+            reply = worded(_printable(reply, policy.blocked), standing.likes, policy.max_words)
         names = ("status", "reason", "model", "method", "viewpoints", "summary")
         columns = {name: getattr(reply, name) for name in names} | {"input_hash": memo.input_hash}
+        columns["left_out"] = [c for c in memo.reply.left_out if c.comment_id in standing.likes]
     else:
         return None
     return SummaryRow.model_validate(
@@ -180,6 +213,21 @@ def summary_row(
             **columns,
         }
     )
+
+
+def _without(excluded: set[str], view: Viewpoint) -> Viewpoint:
+    cited = {"comment_ids": view.comment_ids, "opposed_ids": view.opposed_ids}
+    kept = {name: [key for key in ids if key not in excluded] for name, ids in cited.items()}
+    return view.model_copy(update=kept)
+
+
+def _printable(reply: ThreadReply, blocked: WordList) -> ThreadReply:
+    """A point may have a blocked word that its comment lacks. Its view is then only quoted."""
+    views = [
+        view.model_copy(update={"point": None}) if blocked.occurs_in(view.point or "") else view
+        for view in reply.viewpoints
+    ]
+    return reply.model_copy(update={"viewpoints": views})
 
 
 def _hash(text: str) -> str:

@@ -7,13 +7,20 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from schemas.fields import repair
-from schemas.inference import Method, Viewpoint
+from schemas.inference import LeftOut, Method, Viewpoint
 from schemas.limits import MAX_PAYLOAD_BYTES
 
 Table = Literal["titles", "summaries", "rejects"]
 
 PURGED = "[purged after a deletion]"
 """What a reject then has for a payload."""
+
+_HASHED_EVEN_IF_EMPTY = {
+    *("status", "reason", "model", "input_hash", "thread_id", "title", "summary", "method"),
+    *("viewpoints", "comment_count", "total_likes"),
+    *("text", "comment_id", "comment_ids", "like_share", "minority"),
+}
+"""The names in a summary of format version 1."""
 
 
 class Row(BaseModel):
@@ -57,8 +64,15 @@ class SummaryRow(ResultRow):
     summary: str | None = None
     method: Method | None = None
     viewpoints: list[Viewpoint] = []
+    left_out: list[LeftOut] = []
     comment_count: Annotated[int, Field(ge=0)] = 0
     total_likes: int = 0
+
+    def digest(self) -> bytes:
+        """A hash of the content. Columns of a later format do not change it while empty."""
+        content = _stated(self.content())
+        content["viewpoints"] = list(map(_stated, content["viewpoints"]))
+        return hashlib.sha256(repr(content).encode()).digest()[:16]
 
 
 class RejectRow(Row):
@@ -67,6 +81,10 @@ class RejectRow(Row):
     origin: str
     reason: str
     payload: str
+
+
+ROWS: dict[str, type[Row]] = {row.table: row for row in (TitleRow, SummaryRow, RejectRow)}
+"""By table. Reading an older format's row with one of these gives it the columns that it lacks."""
 
 
 def reject(origin: str, reason: str, payload: bytes) -> RejectRow:
@@ -87,3 +105,7 @@ def next_revision(previous: int, source_time: int | None) -> int:
     Drivers thus agree on the revision of timed input, and revisions rise without a time too.
     """
     return max(previous + 1, source_time or 0)
+
+
+def _stated(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value or name in _HASHED_EVEN_IF_EMPTY}

@@ -4,7 +4,11 @@ import pyarrow as pa
 
 from schemas.rows import Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Of an output folder: its files, its state and a cluster's marker.
+
+A new column needs a default in `schemas.rows` and a higher number here. The upgrade follows.
+"""
 FORMAT_KEY = b"gistline.format_version"
 REPLACES_KEY = b"gistline.replaces"
 """In a merged file: the names of the files whose rows it holds, as a JSON list."""
@@ -31,8 +35,13 @@ _VIEWPOINT = pa.struct(
         pa.field("comment_count", pa.int64()),
         pa.field("like_share", pa.float64()),
         pa.field("minority", pa.bool_()),
+        pa.field("point", pa.string()),
+        pa.field("opposed_ids", _STRINGS),
+        pa.field("opposed_share", pa.float64()),
+        pa.field("url", pa.string()),
     ]
 )
+_LEFT_OUT = pa.struct([pa.field("comment_id", pa.string()), pa.field("reason", pa.string())])
 
 
 def _schema(*fields: pa.Field) -> pa.Schema:
@@ -57,6 +66,7 @@ SCHEMAS: dict[Table, pa.Schema] = {
         pa.field("summary", pa.string()),
         pa.field("method", pa.string()),
         pa.field("viewpoints", pa.list_(_VIEWPOINT)),
+        pa.field("left_out", pa.list_(_LEFT_OUT)),
         pa.field("comment_count", pa.int64(), nullable=False),
         pa.field("total_likes", pa.int64(), nullable=False),
         *_RESULT,

@@ -25,6 +25,7 @@ from pipelines.tables.reading import table_files
 from pipelines.transforms.inference import handlers_for
 from pipelines.transforms.ingest import Parsed
 from schemas.errors import GistlineError
+from schemas.rows import Table
 from schemas.tables import SCHEMAS
 
 _SECONDS_PER_UPLOAD = 120.0
@@ -85,7 +86,10 @@ class _Shard:
         order, state = self._order, state_in(self._scratch)
         state.parent.mkdir()
         self._storage.download(self._state, state)
-        self._publish(_staged_in(state) if state.exists() else [])
+        staged = _staged_in(state) if state.exists() else []
+        for name, table in staged:  # An older release may have left them.
+            order.folder.upgrade_file(table, f"{self._staging}/{name}")
+        self._publish(staged)
         task = TASK_OF[order.kind]
         with open_output(self._scratch) as folder:
             self._drop_files()  # Each table's empty file, which the shared folder has already.
@@ -124,7 +128,7 @@ class _Shard:
         for file, _ in files:
             self._storage.upload(file, f"{self._staging}/{file.stem}")
         # 2. Upload the state with their names.
-        staged = [(file.stem, str(table)) for file, table in files]
+        staged = [(file.stem, table) for file, table in files]
         db.execute("DELETE FROM staged_files")
         db.executemany("INSERT INTO staged_files VALUES (?, ?)", staged)
         copy = folder.staging / "state"
@@ -136,7 +140,7 @@ class _Shard:
         self._drop_files()
         self._uploaded_at = time.monotonic()
 
-    def _publish(self, staged: list[tuple[str, str]]) -> None:
+    def _publish(self, staged: list[tuple[str, Table]]) -> None:
         tables = dict(staged)
         for name in self._storage.names(self._staging):
             if name in tables:
@@ -150,6 +154,6 @@ class _Shard:
                 file.unlink()
 
 
-def _staged_in(state: Path) -> list[tuple[str, str]]:
+def _staged_in(state: Path) -> list[tuple[str, Table]]:
     with read_database(state) as db:
         return db.execute("SELECT name, table_name FROM staged_files").fetchall()

@@ -90,7 +90,7 @@ class Content:
 
     def _all_rows(self, table: Table) -> Iterator[Row]:
         for path, content in snapshot(self._folder, table).items():
-            for batch in batches(path, content=content):
+            for batch in batches(table, path, content=content):
                 yield from redacted(table, batch, self._erasures).to_pylist()
 
 

@@ -2,10 +2,12 @@
 
 import io
 import os
+import tempfile
 import zlib
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -14,12 +16,13 @@ from pipelines.settings import is_uri
 from pipelines.shared.storage import Storage
 from pipelines.state.database import memory_database
 from pipelines.state.erasures import Erasures, ErasureStore, Note
-from pipelines.tables.folder import file_name, write_rows
+from pipelines.tables.folder import file_name, writing_to
+from pipelines.tables.upgrade import announce, is_outdated, write_upgraded
+from pipelines.tables.writing import write_rows
 from schemas.errors import GistlineError, UsageError, refuse_newer_format
 from schemas.rows import Row, Table
-from schemas.tables import SCHEMAS
+from schemas.tables import FORMAT_VERSION, SCHEMAS
 
-FORMAT_VERSION = 1
 DEFAULT_SHARDS = 32
 NOTES = "_state/notes"
 _MARKER = "_state/shared.json"
@@ -39,6 +42,8 @@ class Marker(_Versioned):
     """The number of the last backfill. It orders the events that name no time."""
     unfinished: str | None = None
     """That backfill's input, until it is done."""
+    tables_version: int = 1
+    """The format that every file of the tables has reached. It lags while they are upgraded."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,9 @@ class SharedFolder:
                 f"{self.storage} holds tables that no cluster wrote. Choose another --out: "
                 "a cluster cannot use one machine's state."
             )
-        marker = marker or Marker(driver=driver, shards=shards or DEFAULT_SHARDS)
+        marker = marker or Marker(
+            driver=driver, shards=shards or DEFAULT_SHARDS, tables_version=FORMAT_VERSION
+        )
         if marker.driver != driver:
             raise GistlineError(
                 f"{self.storage} belongs to a cluster's {marker.driver}. Choose another --out. To "
@@ -74,11 +81,32 @@ class SharedFolder:
             )
         if shards not in (None, marker.shards):
             raise UsageError(f"{self.storage} has {marker.shards} shards. Leave out --shards.")
-        self.save(marker)
+        self.save(marker := self.upgrade(marker))
         for table in SCHEMAS:
             if not self.storage.names(table):
                 self.append(table, [])  # Readers take the schema from a file.
         return marker
+
+    def upgrade(self, marker: Marker) -> Marker:
+        """Shut older releases out, and then rewrite their files. After a kill, call it again."""
+        if marker.tables_version < FORMAT_VERSION:
+            announce(self.storage)
+            self.save(marker := marker.model_copy(update={"format_version": FORMAT_VERSION}))
+            for table in SCHEMAS:
+                for name in reversed(self.storage.names(table)):
+                    self.upgrade_file(table, f"{table}/{name}")
+            self.save(marker := marker.model_copy(update={"tables_version": FORMAT_VERSION}))
+        return marker
+
+    def upgrade_file(self, table: Table, name: str) -> None:
+        with (
+            writing_to(Path(tempfile.gettempdir())),
+            tempfile.TemporaryDirectory(prefix="gistline-") as scratch,
+        ):
+            old, new = Path(scratch, Path(name).name), Path(scratch, ".upgraded")
+            if self.storage.download(name, old) and is_outdated(old):
+                write_upgraded(table, old, new)
+                self.storage.upload(new, name)
 
     def save(self, marker: Marker) -> None:
         self.storage.write(_MARKER, marker.model_dump_json().encode())

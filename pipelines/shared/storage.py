@@ -14,7 +14,7 @@ from typing import IO, Any
 from pyarrow import ArrowException, fs
 
 from pipelines.settings import is_uri
-from pipelines.tables.folder import sync
+from pipelines.tables.writing import sync
 from schemas.errors import UsageError, WriteError, first_sentence
 
 

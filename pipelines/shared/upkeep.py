@@ -20,6 +20,8 @@ def compact_shared(folder: SharedFolder) -> None:
 
     The notes are kept: a worker that starts over may write a deleted text again.
     """
+    if marker := folder.marker():
+        folder.upgrade(marker)
     storage, notes = folder.storage, folder.notes()
     with (
         on_this_machine(storage.address, SCHEMAS) as copy,

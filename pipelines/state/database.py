@@ -8,10 +8,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from pipelines.sources.record import Position
+from pipelines.state.outbox import Outbox
 from schemas.errors import GistlineError, refuse_newer_format
 from schemas.rows import RejectRow
-
-FORMAT_VERSION = 1
+from schemas.tables import FORMAT_VERSION
 
 _SETTINGS = (
     "journal_mode=WAL",
@@ -123,6 +123,7 @@ def memory_database(image: bytes | None = None) -> sqlite3.Connection:
     if image:
         db.deserialize(image)
         refuse_newer_format("The job's state", _version(db), FORMAT_VERSION)
+        _upgrade(db)
     else:
         db.executescript(f"PRAGMA page_size=1024; {_SCHEMA}")
     return db
@@ -138,6 +139,7 @@ def open_database(path: Path) -> Iterator[sqlite3.Connection]:
             db.executescript(f"PRAGMA {setting}")
         if version == 0:
             db.executescript(_SCHEMA)
+        _upgrade(db)
         yield db
 
 
@@ -186,6 +188,18 @@ def is_new_reject(db: sqlite3.Connection, row: RejectRow) -> bool:
     """Remember a reject, so that reading the same file again does not write it twice."""
     digest = hashlib.sha256(row.model_dump_json(exclude={"processed_at"}).encode()).digest()[:16]
     return db.execute("INSERT OR IGNORE INTO file_rejects VALUES (?)", (digest,)).rowcount == 1
+
+
+def _upgrade(db: sqlite3.Connection) -> None:
+    """One transaction, after which an older release refuses the state.
+
+    Memos and current rows stay as they are: what they lack has a default when they are read.
+    """
+    if _version(db) < FORMAT_VERSION:
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            Outbox(db).upgrade()
+            db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def _version(db: sqlite3.Connection) -> int:

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from schemas.rows import Row, SummaryRow, TitleRow
+from schemas.rows import ROWS, Row, SummaryRow, TitleRow
 
 _MESSAGES_PER_SEND = 500
 
@@ -37,6 +37,15 @@ class Outbox:
 
     def confirm(self, last_place: int) -> None:
         self._db.execute("DELETE FROM outbox WHERE place <= ?", (last_place,))
+
+    def upgrade(self) -> None:
+        """Give the rows of an older format the columns that they lack."""
+
+        def upgraded(table: str, row: str) -> str:
+            return ROWS[table].model_validate_json(row).model_dump_json()
+
+        self._db.create_function("upgraded", 2, upgraded)
+        self._db.execute("UPDATE outbox SET row = upgraded(table_name, row)")
 
     def drop_purged(self, last_erasure: int) -> None:
         """Drop the rows from before a deletion. The row after it was added with it."""

@@ -4,9 +4,8 @@ A change makes a thread due. When it is due it is looked at: its counts are brou
 the model is asked now, later or not at all. All times are the wall clock's.
 """
 
-import hashlib
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -134,15 +133,19 @@ class ThreadStore:
         self._db.execute("REPLACE INTO last_policy VALUES (1, ?)", (fingerprint,))
         if not self._policy.blocked or last == (fingerprint,):
             return []
+        is_blocked = self._policy.blocked.occurs_in
         for (thread_id,) in self._db.execute("SELECT thread_id FROM memos").fetchall():
             memo, was_archived = self._memo(thread_id), self._entry(thread_id).active_at is None
             assert memo is not None
             with self._open(thread_id, now) as (entry, facts):
                 shown = [memo.reply.summary or "", *memo.reply.topics]
-                shown += [facts.quotable_text(key) or "" for key in memo.quoted]
-                if any(map(self._policy.blocked.occurs_in, shown)):
+                shown += [view.point or "" for view in memo.reply.viewpoints]
+                blocked = {
+                    key for key in memo.cited() if is_blocked(facts.quotable_text(key) or "")
+                }
+                if blocked or any(map(is_blocked, shown)):
                     self._make_due(entry, now)
-                    rows.append(self._retract(entry, facts, now))
+                    rows.append(self._retract(entry, facts, now, blocked))
             if was_archived and entry.due_at is None:
                 self.put_away(thread_id)
         return list(filter(None, rows))
@@ -223,24 +226,27 @@ class ThreadStore:
             entry.behind_since = None
         return change
 
-    def _retract(self, entry: _Entry, facts: FactStore, now: float) -> SummaryRow | None:
+    def _retract(
+        self, entry: _Entry, facts: FactStore, now: float, blocked: Set[str] = frozenset()
+    ) -> SummaryRow | None:
         entry.asked_at = min(entry.asked_at, now)  # What made the model fail may be gone.
         if not entry.revision:
             return None
         memo, standing = self._memo(entry.id), _standing(entry, facts)
-        checked = self._checked(memo, facts) if memo and standing.likes else None
+        checked = self._checked(memo, facts, blocked) if memo and standing.likes else None
         if checked is not memo:
             self._remember(entry.id, checked)
         if not standing.likes:
             entry.ask_at = None
         return self._row(entry, standing, checked)
 
-    def _checked(self, memo: Memo, facts: FactStore) -> Memo:
+    def _checked(self, memo: Memo, facts: FactStore, blocked: Set[str] = frozenset()) -> Memo:
         is_blocked = self._policy.blocked.occurs_in
         texts = {key: facts.quotable_text(key) for key in memo.quoted}
         return memo.retracted(
             {key: text for key, text in texts.items() if text and not is_blocked(text)},
             (text for text in facts.quotable_texts() if not is_blocked(text)),
+            facts.excluded() | blocked,
         )
 
     def _row(self, entry: _Entry, standing: Standing, memo: Memo | None) -> SummaryRow | None:
@@ -248,7 +254,7 @@ class ThreadStore:
         row = summary_row(entry.id, standing, memo, self._policy, entry.revision)
         if row is None:
             return None
-        digest = hashlib.sha256(repr(row.content()).encode()).digest()[:16]
+        digest = row.digest()
         if digest == entry.row_hash:
             return None
         entry.revision, entry.row_hash = row.revision, digest

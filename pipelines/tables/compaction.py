@@ -1,26 +1,22 @@
 """Merge small files and rewrite those with deleted text. It only stages: a commit follows."""
 
 import json
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from pipelines.state.erasures import Erasures
-from pipelines.tables.folder import Replacement, file_name, sync
+from pipelines.tables.folder import Replacement, file_name
 from pipelines.tables.reading import batches
 from pipelines.tables.redaction import concerned_ids, redacted
+from pipelines.tables.writing import write_batches
 from schemas.rows import Table
-from schemas.tables import ID_COLUMNS, REPLACES_KEY, SCHEMAS
+from schemas.tables import ID_COLUMNS, REPLACES_KEY
 
 MAX_SMALL_FILES = 64
 """A writer merges a table's small files when it has this many."""
 
 _FINAL_BYTES = 32 * 2**20
-_ROW_GROUP_BYTES = 16 * 2**20  # In memory.
 _FILES_PER_MERGE = 2_000
 
 Plan = dict[Table, list[list[Path]]]
@@ -75,32 +71,13 @@ def _holds_deleted_text(table: Table, file: Path, erasures: Erasures) -> bool:
     else:
         ids, key = concerned_ids(table, erasures), ID_COLUMNS[table]
         may_hold = bool(ids) and any(
-            not ids.isdisjoint(batch[key].to_pylist()) for batch in batches(file, [key])
+            not ids.isdisjoint(batch[key].to_pylist()) for batch in batches(table, file, [key])
         )
-    return may_hold and any(redacted(table, b, erasures) is not b for b in batches(file))
+    return may_hold and any(redacted(table, b, erasures) is not b for b in batches(table, file))
 
 
 def _merge(table: Table, files: list[Path], erasures: Erasures, target: Path) -> None:
-    rows = (batch for file in files for batch in batches(file))
+    rows = (batch for file in files for batch in batches(table, file))
     if erasures.last:
         rows = (redacted(table, batch, erasures) for batch in rows)
-    with (
-        target.open("wb") as file,
-        pq.ParquetWriter(file, SCHEMAS[table], compression="zstd") as writer,
-    ):
-        for group in _row_groups(rows):
-            writer.write_table(pa.Table.from_batches(group))
-        writer.add_key_value_metadata({REPLACES_KEY: json.dumps([file.name for file in files])})
-    sync(target)
-
-
-def _row_groups(rows: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
-    group, size = [], 0
-    for batch in rows:
-        group.append(batch)
-        size += batch.nbytes
-        if size >= _ROW_GROUP_BYTES:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
+    write_batches(table, rows, {REPLACES_KEY: json.dumps([f.name for f in files]).encode()}, target)

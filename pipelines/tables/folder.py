@@ -1,6 +1,5 @@
 """An output folder: its tables, its state, and the commit that changes both as one."""
 
-import os
 import shutil
 import sqlite3
 import time
@@ -9,14 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, NamedTuple
-
-import pyarrow as pa
-import pyarrow.parquet as pq
+from typing import NamedTuple
 
 from pipelines.state.database import open_database, state_in
 from pipelines.tables.lock import Role, writer_lock
 from pipelines.tables.reading import refuse_newer_tables
+from pipelines.tables.upgrade import upgrade_tables
+from pipelines.tables.writing import sync, write_rows
 from schemas.errors import GistlineError, WriteError
 from schemas.rows import Row, Table
 from schemas.tables import SCHEMAS
@@ -130,7 +128,7 @@ class OutputFolder:
 
 @contextmanager
 def open_output(path: Path, role: Role = "job") -> Iterator[OutputFolder]:
-    """Become the folder's only writer. A failure of its disk becomes a `WriteError`."""
+    """Become the folder's only writer, and upgrade it. A failing disk becomes a `WriteError`."""
     state = state_in(path)
     with writing_to(path), ExitStack() as stack:
         if not state.exists() and any(any((path / t).glob("*.parquet")) for t in SCHEMAS):
@@ -143,6 +141,7 @@ def open_output(path: Path, role: Role = "job") -> Iterator[OutputFolder]:
         folder = OutputFolder(path, stack.enter_context(open_database(state)))
         refuse_newer_tables(path)
         folder.recover()
+        upgrade_tables(path, folder.staging)
         yield folder
         folder.publish()
 
@@ -161,22 +160,9 @@ def writing_to(path: Path) -> Iterator[None]:
         ) from None
 
 
-def write_rows(table: Table, rows: Sequence[Row], file: IO[bytes]) -> None:
-    content = pa.Table.from_pylist([row.model_dump() for row in rows], schema=SCHEMAS[table])
-    pq.write_table(content, file, compression="zstd")
-
-
 def file_name(moment: str | None = None) -> str:
     """Names sort by when their first row was written."""
     return f"{moment or format(datetime.now(UTC), '%Y%m%dT%H%M%S%f')}-{uuid.uuid4().hex[:8]}"
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _remove(files: list[Path]) -> None:

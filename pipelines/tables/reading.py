@@ -9,9 +9,10 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import ValidationError
 
 from schemas.errors import GistlineError, refuse_newer_format
-from schemas.rows import Table
+from schemas.rows import ROWS, Table
 from schemas.tables import FORMAT_KEY, FORMAT_VERSION, ID_COLUMNS, REPLACES_KEY, SCHEMAS
 
 _ROWS_PER_BATCH = 256  # The row of a long thread lists thousands of comment ids.
@@ -28,7 +29,7 @@ def current_rows(
     `since` keeps the rows processed at or after it. Memory holds one number an id.
     """
     files = snapshot(folder, table)
-    rows = _newest(files, ID_COLUMNS[table]) if table in ID_COLUMNS else _rows(files)
+    rows = _newest(table, files) if table in ID_COLUMNS else _rows(table, files)
     return (row for row in rows if since is None or row["processed_at"] >= since)
 
 
@@ -38,18 +39,30 @@ def table_files(folder: Path) -> list[Path]:
 
 
 def batches(
-    path: Path, columns: list[str] | None = None, content: pa.Buffer | None = None
+    table: Table, path: Path, columns: list[str] | None = None, content: pa.Buffer | None = None
 ) -> Iterator[pa.RecordBatch]:
+    """In today's schema. Columns that an older format lacks have their defaults."""
+    schema = SCHEMAS[table]
     with _opened(path, content) as file:
-        yield from file.iter_batches(_ROWS_PER_BATCH, columns=columns, use_threads=False)
+        stored, wanted = list(file.schema_arrow), columns or schema.names
+        if all(schema.field(name) in stored for name in wanted):
+            yield from file.iter_batches(_ROWS_PER_BATCH, columns=columns, use_threads=False)
+            return
+        for batch in file.iter_batches(_ROWS_PER_BATCH, use_threads=False):
+            rows = [ROWS[table].model_validate(row).model_dump() for row in batch.to_pylist()]
+            yield pa.RecordBatch.from_pylist(rows, schema).select(wanted)
+
+
+def metadata(path: Path, content: pa.Buffer | None = None) -> dict[bytes, bytes]:
+    with _opened(path, content) as file:
+        return dict(file.metadata.metadata)
 
 
 def refuse_newer_tables(folder: Path) -> None:
     """A later release would have written the newest file."""
     for table in SCHEMAS:
         for path in table_files(folder / table)[-1:]:
-            with _opened(path):
-                pass
+            metadata(path)
 
 
 def snapshot(folder: Path, table: Table) -> Snapshot:
@@ -66,8 +79,7 @@ def snapshot(folder: Path, table: Table) -> Snapshot:
                 files[path] = known[path] if path in known else _mapped(path)
     replaced = set()
     for path, content in files.items():
-        with _opened(path, content) as file:
-            replaced.update(json.loads(file.metadata.metadata.get(REPLACES_KEY, b"[]")))
+        replaced.update(json.loads(metadata(path, content).get(REPLACES_KEY, b"[]")))
     return {path: content for path, content in files.items() if path.name not in replaced}
 
 
@@ -78,12 +90,13 @@ def _mapped(path: Path) -> pa.Buffer:
         return file.read_buffer()
 
 
-def _newest(files: Snapshot, key: str) -> Iterator[dict[str, Any]]:
+def _newest(table: Table, files: Snapshot) -> Iterator[dict[str, Any]]:
+    key = ID_COLUMNS[table]
     highest: dict[str, int] = {}
-    for row in _rows(files, [key, "revision"]):
+    for row in _rows(table, files, [key, "revision"]):
         highest[row[key]] = max(row["revision"], highest.get(row[key], 0))
     for path, content in files.items():
-        for batch in batches(path, content=content):
+        for batch in batches(table, path, content=content):
             versions = zip(batch[key].to_pylist(), batch["revision"].to_pylist(), strict=True)
             # Two rows of one revision are interchangeable, so the first is taken.
             current = [
@@ -92,9 +105,11 @@ def _newest(files: Snapshot, key: str) -> Iterator[dict[str, Any]]:
             yield from batch.filter(pa.array(current, pa.bool_())).to_pylist()
 
 
-def _rows(files: Snapshot, columns: list[str] | None = None) -> Iterator[dict[str, Any]]:
+def _rows(
+    table: Table, files: Snapshot, columns: list[str] | None = None
+) -> Iterator[dict[str, Any]]:
     for path, content in files.items():
-        for batch in batches(path, columns, content):
+        for batch in batches(table, path, columns, content):
             yield from batch.to_pylist()
 
 
@@ -115,3 +130,5 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except (OSError, pa.ArrowException) as error:
         raise GistlineError(f"Cannot read {path}: {error}") from None
+    except ValidationError:
+        raise GistlineError(f"{path} has another table's columns. Move it out.") from None

@@ -13,7 +13,7 @@ from schemas.rows import PURGED, Table, reject_key
 _REASON = "text was purged after a deletion"
 _GONE = {"status": "deleted", "reason": _REASON, "title": None, "input_hash": None}
 _NO_TITLE = {**_GONE, "alternatives": (), "confidence": None, "original_title": None}
-_NO_SUMMARY = {**_GONE, "summary": None, "method": None, "viewpoints": ()}
+_NO_SUMMARY = {**_GONE, "summary": None, "method": None, "viewpoints": (), "left_out": ()}
 
 Changes = dict[int, dict[str, Any]]
 """New values by row and column."""
@@ -59,31 +59,36 @@ def purged_reject(reason: str) -> dict[str, Any]:
 
 def _in_summaries(batch: pa.RecordBatch, erasures: Erasures) -> Changes:
     changes: Changes = {}
-    columns = ["thread_id", "revision", "status", "summary"]
+    columns = ["thread_id", "revision", "status", "summary", "method"]
     for index, row in enumerate(batch.select(columns).to_pylist()):
         thread = row["thread_id"]
         if thread in erasures.threads and row["status"] != "deleted":
             changes[index] = _NO_SUMMARY
-        elif row["summary"] and row["revision"] < erasures.clean_from.get(thread, 0):
+        elif row["revision"] < erasures.clean_from.get(thread, 0):
+            deleted, left_out = erasures.comments[thread], batch["left_out"][index].as_py()
             viewpoints = batch["viewpoints"][index].values
-            if change := _without(erasures.comments[thread], row["summary"], viewpoints):
+            change = _without(deleted, row, viewpoints) if row["summary"] else {}
+            if (kept := [c for c in left_out if c["comment_id"] not in deleted]) != left_out:
+                change["left_out"] = kept
+            if change:
                 changes[index] = change
     return changes
 
 
-def _without(deleted: set[str], summary: str, viewpoints: pa.StructArray) -> dict[str, Any]:
+def _without(deleted: set[str], row: dict[str, Any], viewpoints: pa.StructArray) -> dict[str, Any]:
     quoted = pc.struct_field(viewpoints, "comment_id").to_pylist()
     if quoted and deleted.isdisjoint(quoted):
         # The row does not say whose words name its other subjects, so those always go.
-        shorter = re.sub(CLOSING, "", summary)
-        return {"summary": shorter} if shorter != summary else {}
+        shorter = re.sub(CLOSING, "", row["summary"])
+        return {"summary": shorter} if shorter != row["summary"] else {}
     # Nor does a baseline say whom it quotes: it has no viewpoints, and loses its whole summary.
     kept = [view for view in viewpoints.to_pylist() if view["comment_id"] not in deleted]
+    method = "points" if row["method"] == "points" else "extractive"
     return {
         "viewpoints": kept,
-        "summary": " ".join(f"“{view['text']}”" for view in kept) or None,
+        "summary": " ".join(view["point"] or f"“{view['text']}”" for view in kept) or None,
         "status": "ok" if kept else "skipped",
-        "method": "extractive" if kept else None,
+        "method": method if kept else None,
         "reason": _REASON,
         "input_hash": None,
     }

@@ -8,10 +8,13 @@ from pathlib import Path
 
 COMMIT_STEPS = ["state changed", "file written", "files synced", "committed", "file renamed"]
 UPKEEP_STEPS = ["merge staged", "merge committed", "merge renamed", "old file removed", "scrubbed"]
+UPGRADE_STEPS = ["outbox upgraded", "upgrade staged", "file upgraded"]
 
 
 def set_traps(trap):
     from pipelines import upkeep
+    from pipelines.state.outbox import Outbox
+    from pipelines.tables import upgrade
     from pipelines.tables.folder import OutputFolder
 
     commit = {"rows": False, "merge": False}
@@ -48,6 +51,9 @@ def set_traps(trap):
     after(OutputFolder, "_commit_state", lambda _: either("committed", "merge committed"))
     after(Path, "rename", lambda p: either("file renamed", "merge renamed", "staging" in p.parts))
     after(Path, "unlink", lambda path: reach("old file removed", path.suffix == ".parquet"))
+    after(Path, "replace", lambda path: reach("file upgraded", "staging" in path.parts))
+    after(upgrade, "write_upgraded", lambda _: reach("upgrade staged"))
+    after(Outbox, "upgrade", lambda _: reach("outbox upgraded"))
     after(upkeep, "scrub", lambda _: reach("scrubbed"))
 
 

@@ -91,14 +91,14 @@ def test_tables_without_their_state_are_refused(out):
 def test_state_and_files_from_a_newer_release_are_refused(out):
     write(out, title("1", 1))
     with closing(sqlite3.connect(out / "_state" / "state.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(GistlineError, match="format version 2"):
+        db.execute("PRAGMA user_version = 3")
+    with pytest.raises(GistlineError, match="format version 3"):
         write(out)
 
     table = pq.read_table(out / "titles")
-    assert table.schema.metadata[FORMAT_KEY] == b"1"
-    pq.write_table(table.replace_schema_metadata({FORMAT_KEY: "2"}), out / "titles" / "z.parquet")
-    with pytest.raises(GistlineError, match="format version 2"):
+    assert table.schema.metadata[FORMAT_KEY] == b"2"
+    pq.write_table(table.replace_schema_metadata({FORMAT_KEY: "3"}), out / "titles" / "z.parquet")
+    with pytest.raises(GistlineError, match="format version 3"):
         list(current_rows(out, "titles"))
 
 

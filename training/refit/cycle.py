@@ -68,7 +68,8 @@ class _Cycle:
         self._live = versions.live()
         self._number = versions.history()[-1].number + 1
         self._start = self._work / "start"  # A copy, since a rollback may take the live one away.
-        manifest = read_manifest(self._live)
+        writer = self._live / "writer"
+        manifest = read_manifest(writer if writer.is_dir() else self._live)
         self._run = Run(
             manifest.recipe, _recipe(manifest, settings), settings.max_minutes, start=self._start
         )
@@ -185,7 +186,7 @@ class _Cycle:
         manifest.scores["gate"] = outcome.checks
         manifest.write(candidate)
         (candidate / REASON_FILE).write_text(outcome.reason + "\n", encoding="utf-8")
-        for path in (*candidate.iterdir(), candidate):
+        for path in (*candidate.rglob("*"), candidate):
             sync(path)
 
     def _decide(self, candidate: Path, has_passed: bool, example: Example) -> None:
@@ -230,9 +231,13 @@ def _recipe(manifest: Manifest, settings: Refit) -> Recipe:
 
 def _course(manifest: Manifest, settings: Refit) -> Course:
     """Imported here, so that a refused call does not wait for torch."""
+    from model_server.points.method import WRITTEN_LANGUAGES
+    from training.refit.points import PointCourse
     from training.refit.threads import ThreadCourse
     from training.refit.titles import TitleCourse
 
     if settings.task == "titles":
         return TitleCourse()
+    if manifest.recipe == "writer":
+        return PointCourse(3_600 * settings.settle_hours, WRITTEN_LANGUAGES)
     return ThreadCourse(3_600 * settings.settle_hours, manifest.design.discussion.languages)

@@ -109,7 +109,7 @@ def test_a_folder_keeps_its_driver_its_shards_and_its_format(fill, out, tmp_path
     folder = shared_folder(Settings(out))
     with pytest.raises(GistlineError, match="belongs to a cluster's backfill"):
         folder.claim("stream", None)
-    for marker, message in ((json.dumps({"format_version": 2}), "Upgrade"), ("{", "is damaged")):
+    for marker, message in ((json.dumps({"format_version": 3}), "Upgrade"), ("{", "is damaged")):
         (out / "_state" / "shared.json").write_text(marker)
         with pytest.raises(GistlineError, match=message):
             fill("issues", ISSUES)
