@@ -8,7 +8,7 @@ _COLUMNS = (
     *("thread_id", "title", "summary", "method", "status", "reason", "model"),
     *("comment_count", "total_likes", "revision"),
 )
-_VIEW_COLUMNS = ("text", "comment_id", "comment_count", "like_share", "minority")
+_VIEW_COLUMNS = ("point", "text", "url", "comment_count", "like_share", "minority", "opposed_share")
 
 
 class _Sample:
@@ -45,13 +45,20 @@ class History:
     def add(self, row: dict[str, Any]) -> None:
         if row["revision"] <= self.current.get("revision", 0):
             return
-        views = [[view[name] for name in _VIEW_COLUMNS] for view in row["viewpoints"] or ()]
+        views = [
+            {name: view[name] for name in _VIEW_COLUMNS} | {"opposed": len(view["opposed_ids"])}
+            for view in row["viewpoints"] or ()
+        ]
+        left_out: dict[str, list[str]] = {}
+        for comment in row["left_out"] or ():
+            left_out.setdefault(comment["reason"], []).append(comment["comment_id"])
         time = round(1000 * (row["event_time"] or row["processed_at"]).timestamp())
-        self.current = {name: row[name] for name in _COLUMNS} | {"views": views, "time": time}
+        self.current = {name: row[name] for name in _COLUMNS}
+        self.current |= {"views": views, "left_out": left_out, "time": time}
         point = [time, row["total_likes"], row["comment_count"]]
         self._points.add(point)
         # A row that differs only in its shares is no new version.
-        said = [view[0] for view in views] or row["summary"]
+        said = [view["point"] or view["text"] for view in views] or row["summary"]
         if said != self._said:
             self._said = said
             self._versions.add([*point, row["summary"]])

@@ -14,7 +14,7 @@ from pipelines.report.page import write_report
 from pipelines.settings import Settings
 from pipelines.sources.files import read_records
 from pipelines.tables.folder import open_output
-from schemas.inference import Viewpoint
+from schemas.inference import LeftOut, Viewpoint
 from schemas.rows import SummaryRow, TitleRow, reject
 from tests.support import BUSES, SHOPS, comment, delete, run, write_lines
 
@@ -137,6 +137,28 @@ def test_a_thread_shows_its_support_its_minority_and_its_past(show):
     page.get_by_text("History: 3 revisions, 2 versions").click()
     expect(page.get_by_role("img", name="Likes went from 10 to 300")).to_be_visible()
     expect(page.locator(".versions li").last).to_contain_text(SHOPS)
+
+
+def test_a_viewpoint_shows_its_point_its_passage_and_its_opponents(show):
+    row = summary(1, 10, BUSES, SHOPS)
+    against = {"opposed_ids": ["7", "8"], "opposed_share": 0.25}
+    changes = [
+        {"point": HOSTILE, "url": "https://news.example/c/1", **against},
+        {"point": "Shops will suffer.", "url": "javascript:alert(1)"},
+    ]
+    views = [view.model_copy(update=new) for view, new in zip(row.viewpoints, changes, strict=True)]
+    reasons = {"5": "insult", HOSTILE: "empty", "6": "insult"}
+    left_out = [LeftOut(comment_id=key, reason=reason) for key, reason in reasons.items()]
+    page = show([row.model_copy(update={"viewpoints": views, "left_out": left_out})])
+    page.get_by_role("tab", name="Threads").click()
+    expect(page.locator(".point")).to_have_text([HOSTILE, "Minority viewShops will suffer."])
+    expect(page.locator(".point + blockquote")).to_have_text([BUSES, SHOPS])
+    expect(page.locator(".views a")).to_have_attribute("href", "https://news.example/c/1")
+    expect(page.locator(".support").first).to_contain_text("2 against, 25% of likes")
+    page.get_by_text("Left out by the screen: 3 comments").click()
+    listed = ["InsultIds: 5, 6", f"Says nothingId: {HOSTILE}"]
+    expect(page.locator(".left-out li")).to_have_text(listed)
+    assert page.locator("img").count() == 0
 
 
 def test_users_text_stays_text_and_every_section_fits_a_phone(show):

@@ -24,6 +24,7 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 const moment = (time) =>
   new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+const isLink = (url) => /^https?:\/\//i.test(url ?? "");
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 function bar(share, kind = "") {

@@ -1,12 +1,19 @@
 // The threads: each summary, the support for its viewpoints, and its history.
 
+const SCREEN_REASONS = {
+  insult: "Insult",
+  sarcasm: "Sarcasm",
+  accusation: "Accusation",
+  empty: "Says nothing",
+};
+
 function showThreads(panel) {
   const rows = dataOf("threads");
   if (!rows.length) return showEmpty(panel, "threads", "gistline backfill threads");
   const total = about.counts.threads;
   panel.querySelector(".lead").append(
     html("strong", {}, `${counted(total, "thread")}.`),
-    " A minority view is one that many comments share and few readers like.",
+    " A minority view is one that opposes the leading view, and that many comments share and few readers like.",
     total > rows.length ? ` This page holds the most liked ${number(rows.length)}.` : "",
   );
   new Listing(panel, rows, {
@@ -16,7 +23,8 @@ function showThreads(panel) {
     filters: {
       show: [
         ["All threads", () => true],
-        ["With a minority view", (row) => row.views.some((view) => view[4])],
+        ["With a minority view", (row) => row.views.some((view) => view.minority)],
+        ["With comments left out", (row) => Object.keys(row.left_out).length > 0],
         ["Summary has changed", (row) => row.changes > 1],
         ["No summary", (row) => !row.summary],
       ],
@@ -45,18 +53,41 @@ function threadCard(row) {
       row.views.length > 0 && html("div", {},
         html("h3", {}, "Viewpoints"),
         html("ol", { class: "views" }, row.views.map((view) => viewpoint(view, row))))),
+    leftOut(row),
     row.revisions > 1 && threadHistory(row),
   );
 }
 
-function viewpoint([text, , comments, likeShare, isMinority], thread) {
-  const commentShare = comments / Math.max(1, thread.comment_count);
+function viewpoint(view, thread) {
+  const commentShare = view.comment_count / Math.max(1, thread.comment_count);
+  const chip = view.minority && html("span", { class: "chip" }, "Minority view");
+  const passage = isLink(view.url) ? html("a", { href: view.url, rel: "noreferrer", target: "_blank" }, view.text) : view.text;
+  const hasOwnPoint = view.point && view.point !== view.text;
   return html(
-    "li", { class: isMinority ? "minority" : null },
-    html("p", { dir: "auto" }, isMinority && html("span", { class: "chip" }, "Minority view"), text),
+    "li", { class: view.minority ? "minority" : null },
+    html("p", { class: view.point ? "point" : null, dir: "auto" }, chip, hasOwnPoint ? view.point : passage),
+    hasOwnPoint && html("blockquote", { dir: "auto" }, passage),
     html("div", { class: "support" },
-      bar(likeShare), html("span", {}, `${percent(likeShare)} of likes`),
-      bar(commentShare, "comments"), html("span", {}, `${percent(commentShare)} of comments (${number(comments)})`)),
+      bar(view.like_share), html("span", {}, `${percent(view.like_share)} of likes`),
+      bar(commentShare, "comments"), html("span", {}, `${percent(commentShare)} of comments (${number(view.comment_count)})`),
+      view.opposed > 0 && [
+        bar(view.opposed_share, "opposed"),
+        html("span", {}, `${number(view.opposed)} against, ${percent(view.opposed_share)} of likes`),
+      ]),
+  );
+}
+
+function leftOut(row) {
+  const groups = Object.entries(row.left_out);
+  const total = groups.reduce((sum, [, ids]) => sum + ids.length, 0);
+  return total > 0 && html(
+    "details", { class: "left-out" },
+    html("summary", {}, `Left out by the screen: ${counted(total, "comment")}`),
+    html("ol", {}, groups.map(([reason, ids]) => html(
+      "li", {},
+      html("span", { class: "chip problem" }, SCREEN_REASONS[reason] ?? reason),
+      `${ids.length > 1 ? "Ids" : "Id"}: ${ids.join(", ")}`,
+    ))),
   );
 }
 

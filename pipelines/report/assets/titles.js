@@ -78,11 +78,10 @@ function issueRow(row, index, ticked, count) {
     row.chosen = title;
     tick(true);
   };
-  const isLink = /^https?:\/\//i.test(row.url ?? "");
   return html(
     "tr", {},
     html("td", { class: "take" }, html("label", {}, box)),
-    html("td", { class: "id" }, isLink ? html("a", { href: row.url, rel: "noreferrer", target: "_blank" }, row.id) : row.id),
+    html("td", { class: "id" }, isLink(row.url) ? html("a", { href: row.url, rel: "noreferrer", target: "_blank" }, row.id) : row.id),
     html("td", { class: "original" },
       html("p", { dir: "auto", class: row.original ? null : "quiet" }, row.original || "No title"),
       row.problems.map((problem) => html("span", { class: "chip problem" }, problem))),
