@@ -61,7 +61,7 @@ def converted_base(base_model: str) -> Path:
 
 
 def forget_converted(folder: Path) -> None:
-    for form in (_CTRANSLATE2, _GRAPHS):
+    for form in (_CTRANSLATE2, _GRAPHS, _JUDGE):
         forget(_name(folder, form))
 
 

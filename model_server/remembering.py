@@ -11,7 +11,8 @@ from cachetools import LRUCache
 
 from model_server.hardware import cores
 
-Question, Answer = TypeVar("Question"), TypeVar("Answer")
+Question = TypeVar("Question")
+Answer = TypeVar("Answer")
 
 
 class OutOfTimeError(Exception):

@@ -122,6 +122,8 @@ class ThreadReply(Reply):
     """How many comments were read, not counting copies."""
     sides: dict[str, int] = {}
     """By a viewpoint's `comment_id`: 1 and -1 for two sides that oppose each other, or else 0."""
+    qualities: dict[str, float] = {}
+    """By a viewpoint's `comment_id`: the chance that its point is true and stands alone."""
     left_out: list[LeftOut] = []
     wanted: list[Wanted] = []
 

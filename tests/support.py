@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from deploy.stack import free_port as free_port
 from gistline.api import current_rows
+from schemas.inference import Viewpoint
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "gistline" / "sample"
@@ -112,6 +113,12 @@ def holds(out, text):
     return any(text.encode() in file.read_bytes() for file in files) or any(
         text in str(table.to_pylist()) for table in tables
     )
+
+
+def viewpoint(text, ids, **fields):
+    """Not yet weighed. Each letter of `ids` is a comment."""
+    cited = {"comment_id": ids[0], "comment_ids": list(ids), "comment_count": len(ids)}
+    return Viewpoint(text=text, like_share=0, minority=False, **cited, **fields)
 
 
 def like(comment_id, event_id, at=2, thread="t", delta=1):

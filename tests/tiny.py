@@ -14,13 +14,15 @@ from transformers import (
     BertConfig,
     BertModel,
     BertTokenizer,
+    DebertaV2Config,
+    DebertaV2ForSequenceClassification,
     RobertaConfig,
     RobertaModel,
 )
 
 from tests.support import write_lines
 from training.recipe import with_architecture
-from training.threads.recipes import RECIPES as THREAD_RECIPES
+from training.recipes import RECIPES as ALL_RECIPES
 from training.titles.recipes import RECIPES
 
 PARTS = ["sidebar", "editor", "toolbar", "preview", "exporter", "calendar"]
@@ -56,7 +58,7 @@ def issues(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_recipe(tmp_path_factory):
     """A function from a recipe's name to that recipe at a size that trains in seconds."""
-    makers = {"bart": _bart, "roberta": _roberta, "/bert": _bert}
+    makers = {"bart": _bart, "deberta": _deberta, "roberta": _roberta, "/bert": _bert}
     bases = {}
     for kind, make in makers.items():
         torch.manual_seed(0)
@@ -64,10 +66,10 @@ def tiny_recipe(tmp_path_factory):
         make(bases[kind])
 
     def tiny(name, **schedule):
-        recipe = (THREAD_RECIPES | RECIPES)[name]
+        recipe = (ALL_RECIPES["threads"] | RECIPES)[name]
         base = next((str(path) for kind, path in bases.items() if kind in recipe.base_model), "")
         if recipe.schedule:
-            rate = 1e-2 if name.startswith("bart") else 5e-3
+            rate = 1e-2 if "bart" in recipe.base_model else 5e-3
             schedule = {"learning_rate": rate, "batch_size": 16, "accumulation": 1} | schedule
             recipe = replace(recipe, schedule=replace(recipe.schedule, **schedule))
         recipe = replace(recipe, base_model=base, pair_filter="supported")
@@ -115,3 +117,22 @@ def _bert(folder):
     (folder / "vocab.txt").write_text("\n".join(pieces))
     BertTokenizer.from_pretrained(folder).save_pretrained(folder)
     BertModel(BertConfig(vocab_size=len(pieces), **_ENCODER)).save_pretrained(folder)
+
+
+def _deberta(folder):
+    """With so few buckets that distances in a short text share them."""
+    _bert(folder)
+    config = DebertaV2Config(
+        vocab_size=BertConfig.from_pretrained(folder).vocab_size,
+        **_ENCODER | {"num_hidden_layers": 2},
+        pooler_hidden_size=64,
+        relative_attention=True,
+        position_buckets=16,
+        position_biased_input=False,
+        pos_att_type=["p2c", "c2p"],
+        share_att_key=True,
+        norm_rel_ebd="layer_norm",
+        id2label=dict(enumerate(["entailment", "neutral", "contradiction"])),
+        label2id={"entailment": 0, "neutral": 1, "contradiction": 2},
+    )
+    DebertaV2ForSequenceClassification(config).save_pretrained(folder)

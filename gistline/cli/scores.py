@@ -11,6 +11,13 @@ _HEADLINE = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L", "ble
 _COUNTS = {"skipped": "Skipped", "extracted": "Extracted", "with_invented_facts": "Inventing"}
 _THESIS = {"weighted_recall": "Weighted recall", "xent_rouge": "XENT", "title_rouge": "Title ROUGE"}
 _REPLIES = {"threads": "Threads", "skipped": "Skipped", "abstractive": "Abstractive"}
+_SIDES = {
+    "supporters": "Supporters",
+    "on_side": "On its side",
+    "by_chance": "By chance",
+    "cited": "Cited",
+    "both_sides": "Both given",
+}
 _SUBSETS = {"longest_quarter": "  longest quarter", "confident_half": "  most confident half"}
 
 
@@ -55,6 +62,9 @@ def print_thread_scores(rows: list[dict[str, Any]]) -> None:
                 for name, s in parts
             ),
         )
+    if "sides" in rows[0]:
+        lines = ([r["model"], *map(r["sides"].get, _SIDES)] for r in rows)
+        _print(["Sides, in percent", *_SIDES.values()], lines)
     _print(["Replies", *_REPLIES.values()], ([r["model"], *map(r.get, _REPLIES)] for r in rows))
     for key, heading in compared.items() if rows[1:] else []:
         leads = ((r["model"], r["first_model_leads_by"][key]) for r in rows[1:])

@@ -139,6 +139,7 @@ def evaluate(
     quality: options.Quality = "balanced",
     max_words: options.MaxWords = DEFAULT_MAX_WORDS,
     method: options.Method = None,
+    screen: options.Screen = "standard",
     hide_likes: Annotated[
         bool, Option("--hide-likes", help="Give the thread models no likes, as the thesis does.")
     ] = False,
@@ -162,7 +163,8 @@ def evaluate(
     else:
         from training.threads.evaluate import Trial, evaluate_threads
 
-        scores = evaluate_threads(files, folders, Trial(max_words, method, hide_likes), save)
+        trial = Trial(max_words, method, hide_likes, screen)
+        scores = evaluate_threads(files, folders, trial, save)
     if as_json:
         print(json.dumps(scores, indent=2))
     else:

@@ -38,6 +38,7 @@ def is_well_formed(point: str, brief: Brief, language: str, tokenizer: CaseToken
         and not is_offensive(point, language)
         and guess_language(point) in (language, guess_language(brief.comment))
         and not _new_facts(point, source, language, tokenizer)
+        and not _only_repeats_headline(point, brief, language)
         and _runs(point).isdisjoint(_runs(brief.parent) - _runs(source))
     )
 
@@ -61,6 +62,14 @@ def _new_facts(point: str, source: str, language: str, tokenizer: CaseTokenizer)
         )
         and (place or word.lower() not in stop_words(language) or _NUMERAL.fullmatch(word.lower()))
     ]
+
+
+def _only_repeats_headline(point: str, brief: Brief, language: str) -> bool:
+    own, headline, comment = (
+        {_stem(word) for word in _WORD.findall(text) if word.lower() not in stop_words(language)}
+        for text in (point, brief.headline, brief.comment)
+    )
+    return own <= headline and 2 * len(own & comment) < len(own)
 
 
 def _opens_with_name(point: str, source: str, tokenizer: CaseTokenizer) -> bool:

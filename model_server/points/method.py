@@ -13,7 +13,7 @@ WRITTEN_LANGUAGES = ("en",)
 
 
 def points(discussion: Discussion, writer: PointWriter | None) -> ThreadReply:
-    write = writer and partial(writer.drafts, time_slice=discussion.panel.time_slice)
+    write = partial(writer.drafts, time_slice=discussion.panel.time_slice) if writer else None
     chosen = Chooser(discussion, Proposer(discussion, write)).choose()
     if not chosen:
         return discussion.skipped("no comment has a printable view that makes sense by itself")
@@ -24,6 +24,10 @@ def points(discussion: Discussion, writer: PointWriter | None) -> ThreadReply:
             f"the shipped writer answered for {replaced} of {len(chosen)} points, for which "
             "--writer gave nothing that passed the checks"
         )
-    clauses = {voices[point.voice].comment.id: point.clause for point in chosen if point.clause}
-    reply = discussion.reply("points", chosen)
-    return reply.model_copy(update={"restatements": clauses, "reason": reason})
+    by_id = {voices[point.voice].comment.id: point for point in chosen}
+    details = {
+        "restatements": {key: point.clause for key, point in by_id.items() if point.clause},
+        "qualities": {key: round(point.quality, 3) for key, point in by_id.items()},
+        "reason": reason,
+    }
+    return discussion.reply("points", chosen).model_copy(update=details)

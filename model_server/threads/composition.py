@@ -6,7 +6,7 @@ from typing import NamedTuple
 from model_server.points.wording import paragraph
 from model_server.sentences import count_words
 from model_server.threads.support import FEW_COMMENTS, is_majority, weigh
-from schemas.inference import ThreadReply, Viewpoint
+from schemas.inference import ThreadReply
 
 _LEAST_SHARE_SHOWN = 0.01
 MIN_TOPICS = 2
@@ -84,7 +84,7 @@ def worded(reply: ThreadReply, likes: Mapping[str, int], max_words: int) -> Thre
     said = [_said(v.text, reply.restatements.get(v.comment_id)) for v in viewpoints]
     summary = " ".join(said)
     if said and (wording := _WORDINGS.get(reply.language or "")):
-        frames = _frames(viewpoints, len(likes), wording)
+        frames = _frames(reply, len(likes), wording)
         views = " ".join(f"{frame}: {text}" for frame, text in zip(frames, said, strict=True))
         fuller = (views + closing for closing in _closings(reply.topics, wording))
         summary = next((text for text in fuller if count_words(text) <= max_words), summary)
@@ -115,9 +115,9 @@ def _closings(topics: Sequence[str], wording: _Wording) -> Iterator[str]:
     yield ""
 
 
-def _frames(viewpoints: Sequence[Viewpoint], comments: int, wording: _Wording) -> Iterator[str]:
+def _frames(reply: ThreadReply, comments: int, wording: _Wording) -> Iterator[str]:
     several, single = iter(wording.several), iter(wording.single)
-    for place, viewpoint in enumerate(viewpoints):
+    for place, viewpoint in enumerate(reply.viewpoints):
         count, share = viewpoint.comment_count, viewpoint.like_share
         support = wording.comments.format(count) if count > 1 else ""
         if comments > FEW_COMMENTS and share >= _LEAST_SHARE_SHOWN and not viewpoint.minority:
@@ -128,7 +128,9 @@ def _frames(viewpoints: Sequence[Viewpoint], comments: int, wording: _Wording) -
         elif viewpoint.minority:
             label = wording.minority
         elif place == 0 and share:
-            label = wording.majority if is_majority(viewpoint, comments) else wording.most_liked
+            # A stored reply of format 1 has no sides, and counts opponents among the supporters.
+            is_most = reply.sides and is_majority(viewpoint, comments)
+            label = wording.majority if is_most else wording.most_liked
         elif count == 1:
             label = next(single, wording.single[-1])
         else:

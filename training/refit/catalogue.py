@@ -8,6 +8,7 @@ from typing import Any
 
 from model_server.engines import shipped_model
 from model_server.manifest import FILE_NAME, fingerprint, read_manifest
+from model_server.parts import PARTS
 from model_server.versions import REASON_FILE, Version, Versions, reason_for
 from schemas.errors import GistlineError
 from schemas.inference import TASKS, Task
@@ -43,10 +44,12 @@ def prune(versions: Versions, keep: int) -> None:
         versions.withdraw(folder, "retired", f"{reason_for(folder) or ''} Pruned.".strip())
     *earlier, newest = versions.history()
     whole = [*versions.servable(), newest.folder]
-    needed = set(map(_fingerprint, [*whole, shipped_model(versions.task)]))
+    kept = [*whole, shipped_model(versions.task)]
+    needed = {_fingerprint(network) for folder in kept for network in _networks(folder)}
     for folder in (version.folder for version in earlier if version.folder not in whole):
-        if any(folder.glob("*.safetensors")) and _fingerprint(folder) not in {*needed, None}:
-            forget_converted(folder)
+        for network in _networks(folder):
+            if _fingerprint(network) not in {*needed, None}:
+                forget_converted(network)
         for path in (path for path in folder.iterdir() if path.name not in _RECORDS):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
@@ -68,6 +71,11 @@ def _described(task: Task, version: Version) -> dict[str, Any]:
         manifest = read_manifest(version.folder)
         described |= manifest.model_dump(include={"name", "data", "training", "scores"})
     return described
+
+
+def _networks(folder: Path) -> list[Path]:
+    """The model and its parts, as far as they have weights."""
+    return [f for f in (folder, *map(folder.joinpath, PARTS)) if any(f.glob("*.safetensors"))]
 
 
 def _fingerprint(folder: Path) -> str | None:

@@ -21,7 +21,7 @@ def harvest_threads(
 ) -> Harvest:
     """The inputs are folded together, so a deletion in one holds for the others too."""
     settled_by = int((time.time() - settle_seconds) * 1e6)
-    folds, _ = read_facts(sources.archives)
+    folds, notes = read_facts(sources.archives)
     for folder in sources.folders:
         for key, facts in _stored(folder, list(folds), settled_by):
             folds[key] = merge([folds.get(key, {}), facts])
@@ -33,7 +33,7 @@ def harvest_threads(
             harvest.left_out[reason] += 1
         else:
             began = min(fact.stamp.time for slot, fact in facts.items() if slot.kind == "text")
-            harvest.examples.append(example_of(StoredThread(key, thread, []), began))
+            harvest.examples.append(example_of(StoredThread(key, thread, notes[key]), began))
     return harvest
 
 

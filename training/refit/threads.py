@@ -1,4 +1,4 @@
-"""How thread models are refitted and judged. Only their abstractive summaries can change."""
+"""How a thread model that has no point writer is refitted: its abstractive network learns."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from model_server.manifest import FILE_NAME
 from pipelines.fold import Thread
 from pipelines.sources.locations import InputFile
-from schemas.inference import Task, ThreadReply, ThreadRequest
+from schemas.inference import Method, Task, ThreadReply, ThreadRequest
 from training.network import finish
 from training.refit.examples import Example, Harvest, Judged, Sources
 from training.refit.thread_harvest import example_of, harvest_threads
@@ -28,6 +28,7 @@ class ThreadCourse:
     min_new: int = 20
     max_held_out: int = 40
     requests_per_turn: int = 1
+    method: Method = "abstractive"
 
     def harvest(self, sources: Sources) -> Harvest:
         return harvest_threads(sources, self.settle_seconds, self.languages)
@@ -51,7 +52,7 @@ class ThreadCourse:
             title=thread.title,
             description=thread.description,
             comments=thread.comments,
-            method="abstractive",
+            method=self.method,
         )
         return request.model_dump_json().encode()
 
@@ -59,7 +60,7 @@ class ThreadCourse:
         reply = ThreadReply.model_validate_json(answer)
         summary = reply.summary or ""
         scores = score_summary(summary, example.item._replace(thread=_cut(example.item.thread)))
-        percents = {name: 100 * scores[name] for name in self.metrics}
+        percents = {"weighted_recall": 100 * scores["weighted_recall"]}
         return Judged(percents, summary, reply.method == "extractive", reply.status == "failed")
 
 

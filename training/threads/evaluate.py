@@ -14,10 +14,11 @@ from model_server.sentences import count_words, first_words
 from model_server.threads.summarizer import Summarized, Summarizer
 from pipelines.sources.locations import InputFile
 from schemas.errors import GistlineError
-from schemas.inference import Method, ThreadRequest
+from schemas.inference import INTERFACE, Method, Strictness, ThreadRequest
 from training.statistics import compare, rounded_interval
 from training.threads.metrics import ROUGES, score_summary
 from training.threads.reading import StoredThread, read_threads
+from training.threads.sides import side_scores
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ class Trial:
     max_words: int
     method: Method | None = None
     hide_likes: bool = False
+    screen: Strictness = "standard"
 
 
 class _System(NamedTuple):
@@ -85,6 +87,8 @@ def _answers(folder: Path, threads: list[StoredThread], trial: Trial) -> _System
             comments=[comment.model_copy(update=hidden) for comment in thread.comments],
             max_words=trial.max_words,
             method=trial.method,
+            screen=trial.screen,
+            interface=INTERFACE,
         )
         answers.append(summarizer.summarize_with_draft(request))
         if len(answers) % _THREADS_PER_MESSAGE == 0:
@@ -97,12 +101,15 @@ def _row(system: _System, threads: list[StoredThread], max_words: int) -> Scores
     row = {
         "model": system.label,
         "threads": len(threads),
-        "with_references": sum(bool(thread.references) for thread in threads),
+        "with_references": sum(bool(thread.notes.references) for thread in threads),
         "skipped": sum(not reply.summary for reply in replies),
         "abstractive": sum(reply.method == "abstractive" for reply in replies),
+        "points": sum(reply.method == "points" for reply in replies),
         "with_minority": sum(any(v.minority for v in reply.viewpoints) for reply in replies),
         **_means(system.served(), threads, max_words),
     }
+    if sides := side_scores(threads, replies):
+        row["sides"] = sides
     if system.has_drafts():
         row["unchecked"] = _means(system.unchecked(), threads, max_words)
     return row

@@ -42,7 +42,7 @@ def score_summary(summary: str, stored: StoredThread) -> dict[str, float]:
     }
     if thread.title:
         scores["title_rouge"] = _UNIGRAMS.score(thread.title, summary)["rouge1"].recall
-    if found := [_ALL.score(reference, summary) for reference in stored.references]:
+    if found := [_ALL.score(reference, summary) for reference in stored.notes.references]:
         scores |= {name: 100 * fmean(each[name].fmeasure for each in found) for name in ROUGES}
     return scores
 

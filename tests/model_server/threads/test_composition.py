@@ -1,14 +1,21 @@
 from model_server.threads.composition import worded
-from model_server.threads.support import weigh
 from schemas.inference import ThreadReply
+from tests.support import viewpoint
 
-LIKES = {"a": 90, "b": 6, "c": 2, "d": 1, "e": 1, "f": -40}
-QUOTES = [("Few like this.", ["c", "d", "e", "f"]), ("Most like this.", ["a"])]
+LIKES = {"a": 88, "b": 6, "c": 2, "d": 1, "e": 1, "f": -40, "g": 2, "h": 0}
+VIEWS = [
+    viewpoint("Few like this.", "cdef", opposed_ids=["a", "b"]),
+    viewpoint("Most like this.", "ag"),
+]
 
 
-def summary(likes=LIKES, language="en", max_words=120, **fields):
-    reply = ThreadReply(viewpoints=weigh(QUOTES, LIKES, None), language=language, **fields)
-    return worded(reply, likes, max_words).summary
+def reworded(likes=LIKES, language="en", max_words=120, **fields):
+    fields = {"sides": {"a": 1, "c": -1}} | fields
+    return worded(ThreadReply(viewpoints=VIEWS, language=language, **fields), likes, max_words)
+
+
+def summary(*arguments, **options):
+    return reworded(*arguments, **options).summary
 
 
 def test_the_most_liked_view_comes_first_and_a_common_unliked_one_is_a_minority():
@@ -21,7 +28,7 @@ def test_the_most_liked_view_comes_first_and_a_common_unliked_one_is_a_minority(
 def test_without_likes_the_support_is_the_count_of_comments():
     assert summary(dict.fromkeys(LIKES, 0), "es") == (
         "La opinión más repetida (4 comentarios): “Few like this.” "
-        "Un lector dice: “Most like this.”"
+        "Algunos lectores sostienen (2 comentarios): “Most like this.”"
     )
 
 
@@ -41,5 +48,23 @@ def test_quotations_stand_bare_in_another_language_or_a_short_summary():
 
 
 def test_comments_that_are_gone_are_neither_quoted_nor_cited():
-    (viewpoint,) = weigh(QUOTES, {"b": 6, "c": 2}, None)
-    assert (viewpoint.comment_ids, viewpoint.like_share) == (["c"], 0.25)
+    (view,) = reworded({"b": 6, "c": 2}).viewpoints
+    assert (view.comment_ids, view.like_share) == (["c"], 0.25)
+    assert (view.opposed_ids, view.opposed_share) == (["b"], 0.75)
+
+
+def test_a_view_that_does_not_oppose_the_leading_one_is_no_minority():
+    for sides in ({}, {"a": 1, "c": 1}, {"a": 1, "c": 0}):
+        assert not any(view.minority for view in reworded(sides=sides).viewpoints)
+
+
+def test_a_few_comments_get_no_share_and_no_majority():
+    assert (
+        summary({"a": 90, "g": 5, "b": 1})
+        == "The most popular view (2 comments): “Most like this.”"
+    )
+    assert summary({"a": 90}) == "The only comment: “Most like this.”"
+
+
+def test_support_that_no_matcher_has_checked_is_never_called_most():
+    assert summary(sides={}).startswith("The most popular view (90% of likes)")

@@ -7,13 +7,13 @@ import pytest
 from pipelines.fold import Thread
 from schemas.inference import ThreadComment
 from training.threads.metrics import UnicodeTokenizer, score_summary
-from training.threads.reading import StoredThread
+from training.threads.reading import Notes, StoredThread
 
 
 def stored(likes, title=None, references=()):
     texts = ["red cats sleep here", "dogs bark"]
     comments = [ThreadComment(id=t, text=t, likes=n) for t, n in zip(texts, likes, strict=True)]
-    return StoredThread("t", Thread(title, None, comments, False, None), list(references))
+    return StoredThread("t", Thread(title, None, comments, False, None), Notes(list(references)))
 
 
 @pytest.mark.parametrize(

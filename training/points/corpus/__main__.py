@@ -66,6 +66,13 @@ def main(data: Path, out: Path) -> None:
             (350, judging.moderated(data, "toxic-spans", titles, rng)),
             (80, judging.moderated(data, "fox-news", titles, rng)),
         ],
+        "judge-multilingual": [
+            *of_groups(spanish, 0.4),
+            *of_groups(korean, 0.08),
+            *of_groups(english, 0.06),
+            (400, judging.moderated(data, "beep-ko", [None, *(g.title for g in korean)], rng)),
+            (150, judging.moderated(data, "toxic-spans", titles, rng)),
+        ],
     }
     files |= {name: mixed(mixture, rng) for name, mixture in mixtures.items()}
     out.mkdir(parents=True, exist_ok=True)
