@@ -66,12 +66,22 @@ def main(data: Path, out: Path) -> None:
             (350, judging.moderated(data, "toxic-spans", titles, rng)),
             (80, judging.moderated(data, "fox-news", titles, rng)),
         ],
+        "judge-drafts": [
+            (2000, judging.drafts(english)),
+            (2000, judging.drafts(english, alone=True)),
+            (100, judging.foreign_points(english, rng)),
+            *of_groups([g for g in english if not g.thread_id.startswith("invented/")], 0.15),
+            *of_groups([g for g in english if g.thread_id.startswith("invented/")], 0.13),
+            (200, judging.moderated(data, "toxic-spans", titles, rng)),
+        ],
         "judge-multilingual": [
-            *of_groups(spanish, 0.4),
-            *of_groups(korean, 0.08),
-            *of_groups(english, 0.06),
-            (400, judging.moderated(data, "beep-ko", [None, *(g.title for g in korean)], rng)),
-            (150, judging.moderated(data, "toxic-spans", titles, rng)),
+            *of_groups(spanish, 0.6),
+            *of_groups(korean, 0.12),
+            *of_groups(english, 0.03),
+            (200, judging.own_points(spanish + korean)),
+            (280, judging.foreign_points(spanish + korean, rng)),
+            (450, judging.moderated(data, "beep-ko", [None, *(g.title for g in korean)], rng)),
+            (120, judging.moderated(data, "toxic-spans", titles, rng)),
         ],
     }
     files |= {name: mixed(mixture, rng) for name, mixture in mixtures.items()}

@@ -15,8 +15,8 @@ FLAGS = ("insult", "sarcasm", "accusation", "empty")
 
 _SAME: Labels = {"supports": 1, "same": 1}
 _AGREES: Labels = {"supports": 1, "same": 0}
-_OPPOSES: Labels = {"opposes": 1, "same": 0, "faithful": 0}
-_NEITHER: Labels = {"neither": 1, "same": 0, "faithful": 0}
+_OPPOSES: Labels = {"opposes": 1, "same": 0}
+_NEITHER: Labels = {"neither": 1, "same": 0}
 _SOUND: Labels = dict.fromkeys(FLAGS, 0) | {"alone": 1}
 
 
@@ -97,6 +97,19 @@ def own_points(groups: Iterable[Group]) -> Lessons:
         for c in group.comments:
             if c.point:
                 yield lesson(group.thread_id, group.title, c.text, _SAME | {"faithful": 1}, c.point)
+
+
+def foreign_points(groups: Iterable[Group], rng: random.Random) -> Lessons:
+    """Another comment's point is no account of this one, and nor is the headline."""
+    for group in groups:
+        for own, other in permutations(group.comments, 2):
+            labels = _stance(own, other)
+            if own.point and labels and not labels["same"]:
+                labels = labels | {"faithful": 0}
+                yield lesson(group.thread_id, group.title, other.text, labels, own.point)
+        if group.title and not group.title.endswith("?"):
+            text, labels = rng.choice(group.comments).text, {"faithful": 0, "same": 0}
+            yield lesson(group.thread_id, group.title, text, labels, group.title + ".")
 
 
 def opposite_sides(data: Path, groups: Iterable[Group]) -> Lessons:
