@@ -139,3 +139,4 @@ BODY = "The export to PDF drops every image that is inside a table, and no warni
 OTHER_BODY = "Memory usage keeps growing for as long as the preview window stays open."
 BUSES = "A bus lane will finally make the buses run on time for everyone who commutes into town."
 SHOPS = "Small shops will lose most of their customers when the parking spaces are taken away."
+ON_TIME, CUSTOMERS = "on time", "customers"  # In those two, and in any point made of them.

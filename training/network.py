@@ -86,7 +86,7 @@ def fit_into(
         start = read_manifest(run.start)
         load_weights(network, run.start, only_adapter=start.design.is_adapter_alone)
         budget = {key: start.training.get(key) for key in ("pairs_seen", "minutes", "device")}
-        earlier = start.training.get("earlier", [])
+        earlier: list[Any] = start.training.get("earlier", [])
         history["earlier"] = [*earlier, {"model": start.label(run.start)} | budget]
     if network.device.type == "cpu":
         quantize_frozen_layers(network)

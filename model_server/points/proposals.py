@@ -56,13 +56,23 @@ class Proposer:
         self._panel, self._screen, self._write = discussion.panel, discussion.screen, write
         self._title, self._drafts = request.title, request.drafts
         self._texts = {c.id: c.text for c in request.comments if c.quotable}
-        self._passages = Passages(meaning.voices, discussion.article, meaning.language)
+        self._passages = [
+            Passages(meaning.voices, discussion.article, meaning.language, among_voices=among)
+            for among in (True, False)
+        ]
         self.brief = cache(self._brief)
 
     def quotable(self, voice: int) -> list[Passage]:
-        """Those within the words that the screen has read."""
+        """Those within the words that the screen has read.
+
+        A comment that others repeat whole is still its author's view.
+        """
         read = self.brief(voice).comment
-        return [p for p in self._passages.of(voice, _MAX_PASSAGE_WORDS) if p.text in read]
+        own, repeated = (
+            [passage for passage in passages.of(voice, _MAX_PASSAGE_WORDS) if passage.text in read]
+            for passages in self._passages
+        )
+        return own or repeated
 
     def _brief(self, voice: int) -> Brief:
         comment = self._voices[voice].comment

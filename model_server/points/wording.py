@@ -134,6 +134,6 @@ def _sentences(
         said = (
             f"{verbs.clause[count > 1]} {clause}"
             if clause
-            else f"{verbs.quotation[count > 1]} “{view.text}”"
+            else f"{verbs.quotation[count > 1]} “{view.text}”" + "." * view.text[-1].isalnum()
         )
         yield f"{subject[0].upper()}{subject[1:]} {said}"

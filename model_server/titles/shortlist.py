@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from model_server.titles.tokens import Source, SubwordTokenizer
 from schemas.errors import GistlineError, first_sentence
@@ -45,7 +45,8 @@ def learn_shortlist(
 
 
 def save_shortlist(tokens: Sequence[int], folder: Path) -> None:
-    save_file({"tokens": np.array(tokens, np.int32)}, folder / SHORTLIST_FILE)
+    # Not save_file, whose file only its owner can read: the server may run as another user.
+    (folder / SHORTLIST_FILE).write_bytes(save({"tokens": np.array(tokens, np.int32)}))
 
 
 def load_shortlist(folder: Path) -> list[int]:

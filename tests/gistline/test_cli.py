@@ -14,9 +14,10 @@ ISSUES = SAMPLE / "issues.jsonl"
 def test_the_demo_shows_titles_and_how_likes_change_a_summary(out):
     printed = " ".join(run("demo", "--out", out).stdout.split())
     assert printed.count(" now: ") == 12
-    morning, evening = (part.split("“")[1] for part in printed.split("% of likes)")[1:])
-    assert "customers" in morning
-    assert "bus" in evening
+    morning, evening = (part.split(". ") for part in printed.split(" likes ")[1:3])
+    assert "customers" in morning[0]
+    assert "bus" in evening[0]
+    assert any("counter" in sentence and "customers" in sentence for sentence in evening)
     exported = run("export", "summaries", out).stdout.splitlines()
     assert [json.loads(line)["total_likes"] for line in exported] == [605, 358]
     assert "notekit#107" in (out / "report.html").read_text()

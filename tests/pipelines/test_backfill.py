@@ -11,7 +11,18 @@ from pipelines import backfill as driver
 from pipelines.settings import Settings
 from pipelines.transforms import inference
 from schemas.errors import GistlineError
-from tests.support import BODY, BUSES, OTHER_BODY, SHOPS, all_rows, comment, current, write_lines
+from tests.support import (
+    BODY,
+    BUSES,
+    CUSTOMERS,
+    ON_TIME,
+    OTHER_BODY,
+    SHOPS,
+    all_rows,
+    comment,
+    current,
+    write_lines,
+)
 
 
 @pytest.fixture
@@ -150,21 +161,21 @@ def test_edited_and_deleted_text_leaves_the_summary_and_the_state(fill, out):
     row = current(out, "summaries")["t"]
     assert (row["status"], row["summary"], row["viewpoints"]) == ("deleted", None, [])
     stored = (out / "_state" / "state.sqlite").read_bytes()
-    assert not any(text.encode() in stored for text in (BUSES, SHOPS, edit))
+    assert not any(text.encode() in stored for text in (ON_TIME, CUSTOMERS, "protected lane"))
 
 
 def test_a_flag_takes_a_comment_out_of_the_summary_before_any_model_answers(fill, out, asked):
     fill("threads", comment(1, BUSES, 9), comment(2, SHOPS, 5))
     fill("threads", comment(1, BUSES, 9, at=2) | {"quotable": False})
     rows = sorted(all_rows(out, "summaries"), key=lambda row: row["revision"])
-    assert [BUSES in row["summary"] for row in rows] == [True, False, False]
+    assert [ON_TIME in row["summary"] for row in rows] == [True, False, False]
     assert (rows[-1]["comment_count"], rows[-1]["total_likes"]) == (2, 14)
     assert BUSES.encode() not in asked[-1]
 
 
 def test_a_new_word_list_reaches_the_threads_that_are_already_summarized(fill, out, tmp_path):
     fill("threads", comment(1, f"{BUSES}\n\nSwindlers...", 9), comment(2, SHOPS, 5))
-    assert BUSES in current(out, "summaries")["t"]["summary"]
+    assert ON_TIME in current(out, "summaries")["t"]["summary"]
     words = tmp_path / "words.txt"
     words.write_text("swindl*\n")
     other = write_lines(tmp_path / "other.jsonl", comment(1, SHOPS, thread="other"))

@@ -16,7 +16,7 @@ from pipelines.state.threads import ThreadStore
 from pipelines.summarizing import Policy
 from schemas.events import Comment, Delete, Like, Likes
 from tests.pipelines.test_fold import EVENTS
-from tests.support import BUSES, SHOPS
+from tests.support import BUSES, ON_TIME, SHOPS
 
 
 def folded(events):
@@ -112,7 +112,7 @@ def test_an_answer_that_was_under_way_does_not_bring_deleted_text_back(desk):
     (job,) = desk.jobs(122)
     desk.send(123, Delete("t", "1"))
     desk.answer(job, 124)
-    assert not any(BUSES in row.summary for row in desk.rows[1:])
+    assert not any(ON_TIME in row.summary for row in desk.rows[1:])
 
 
 def test_a_quiet_thread_leaves_and_comes_back_with_its_likes_and_deletions(desk):

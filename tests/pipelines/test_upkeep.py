@@ -19,6 +19,7 @@ from tests.faults.trapped import UPKEEP_STEPS
 from tests.support import (
     BODY,
     BUSES,
+    ON_TIME,
     OTHER_BODY,
     ROOT,
     SHOPS,
@@ -96,7 +97,7 @@ def test_deleted_text_stays_until_its_time_and_then_leaves_every_file(with_delet
         assert not any(holds(out, text) for text in SECRETS)
     assert {table: current(out, table) for table in before} == before
     assert [len(all_rows(out, table)) for table in ("titles", "summaries", "rejects")] == counts
-    assert all(BUSES in row["summary"] for row in all_rows(out, "summaries"))
+    assert all(ON_TIME in row["summary"] for row in all_rows(out, "summaries"))
     assert holds(out, "kept in a bad record")
 
 

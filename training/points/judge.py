@@ -56,4 +56,5 @@ def _loss(network: JudgeNetwork, batch: list[_Example], _: float) -> Tensor:
     known_BQ, answers_BQ = ~answers_BQ.isnan(), answers_BQ.nan_to_num()
     stance = -(answers_BQ[:, :STANCES] * logits_BQ[:, :STANCES].log_softmax(1)).sum()
     each_BQ = functional.binary_cross_entropy_with_logits(logits_BQ, answers_BQ, reduction="none")
-    return (stance + (each_BQ * known_BQ)[:, STANCES:].sum()) / len(batch)
+    loss: Tensor = stance + (each_BQ * known_BQ)[:, STANCES:].sum()
+    return loss / len(batch)

@@ -1,11 +1,14 @@
-"""The shipped thread model, through the public API."""
+"""The shipped thread model's methods that quote, through the public API."""
 
 import itertools
+from functools import partial
 
 import pytest
 
-from gistline import summarize_thread
+import gistline
 from tests.splits import SPLITS, split_thread
+
+summarize_thread = partial(gistline.summarize_thread, method="extractive")
 
 # In each language, two comments for the bus lane and then two about shops.
 THREADS = {

@@ -3,7 +3,9 @@
 from tests.support import (
     BODY,
     BUSES,
+    CUSTOMERS,
     GISTLINE,
+    ON_TIME,
     SAMPLE,
     SHOPS,
     all_rows,
@@ -80,15 +82,15 @@ def test_a_live_stream_outlasts_its_model_server(kafka, topics, send, out, tmp_p
     ):
         send(topics.comments, comment(1, BUSES, 9))
         send(topics.comments, comment(2, SHOPS, 5))
-        eventually(lambda: BUSES in summary() and SHOPS in summary())
+        eventually(lambda: ON_TIME in summary() and CUSTOMERS in summary())
         triton.terminate()
         triton.wait()
 
         send(topics.issues, {"id": 1, "body": BODY})
         eventually(lambda: "trying again" in log.read_text())
         send(topics.comments, {"type": "delete", "thread_id": "t", "comment_id": 1})
-        eventually(lambda: BUSES not in summary())
-        assert SHOPS in summary()
+        eventually(lambda: ON_TIME not in summary())
+        assert CUSTOMERS in summary()
         assert all_rows(out, "titles") == []
 
         with triton_on(port, tmp_path / "second.log"):

@@ -16,6 +16,7 @@ from tests.pipelines.reading_kafka import read_to_end
 from tests.support import (
     BODY,
     BUSES,
+    CUSTOMERS,
     GISTLINE,
     OTHER_BODY,
     SHOPS,
@@ -110,10 +111,10 @@ def test_a_running_stream_compacts_on_request_and_refuses_a_second(live, kafka, 
         eventually(lambda: current(out, "summaries"))
         assert "Another Gistline process" in run("stream", *kafka, "--out", out, status=1).stderr
         send(topics.comments, delete(2))
-        eventually(lambda: SHOPS not in current(out, "summaries")["t"]["summary"])
+        eventually(lambda: CUSTOMERS not in current(out, "summaries")["t"]["summary"])
         assert SHOPS in str(all_rows(out, "summaries"))
         run("compact", out)
-        assert not holds(out, SHOPS)
+        assert not holds(out, CUSTOMERS)
         assert stream.poll() is None
 
 
@@ -130,7 +131,7 @@ def test_a_stream_archives_and_purges_by_itself(live, topics, send, out, tmp_pat
         send(topics.comments, delete(2))
         eventually(lambda: "Purged the text of 1 deletion" in (tmp_path / "log").read_text())
         eventually(lambda: current(out, "summaries")["t"]["total_likes"] == 10)
-    assert not holds(out, SHOPS)
+    assert not holds(out, CUSTOMERS)
 
 
 def test_offsets_are_mirrored_and_rows_published(kafka, brokers, server, topics, send, out):

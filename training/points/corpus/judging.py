@@ -46,7 +46,7 @@ def sentences(groups: Iterable[Group], *, alone: bool) -> Lessons:
         for comment in group.comments:
             for place, text in enumerate(comment.sentences):
                 if (place in comment.alone) == alone and count_words(text) >= 4:
-                    labels = _SOUND if alone else {"alone": 0}
+                    labels: Labels = _SOUND if alone else {"alone": 0}
                     yield lesson(group.thread_id, group.title, text, labels)
 
 
@@ -138,7 +138,7 @@ def key_points(data: Path, rng: random.Random) -> Lessons:
     rows = list(read_lines(data, "keypoints/train-argkp"))
     for row in rows:
         if row["label"] or rng.random() < 0.15:
-            labels = _SAME if row["label"] else {"same": 0}
+            labels: Labels = _SAME if row["label"] else {"same": 0}
             claim = row["key_point"] + "."
             yield lesson(f"argkp/{row['topic']}", row["topic"], row["argument"], labels, claim)
 
