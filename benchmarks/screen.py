@@ -25,7 +25,8 @@ def report(file: Path, sample: int | None, model: Path) -> None:
     with gzip.open(file) as lines:
         rows = [json.loads(line) for line in lines]
     rows = random.Random(0).sample(rows, min(len(rows), sample or len(rows)))
-    panel = Panel(judge_for(model, rows[0]["lang"]), "", TimeSlice())
+    language = rows[0]["lang"]
+    panel = Panel(judge_for(model, language), "", TimeSlice())
     verdicts = panel.alone(Brief.of(None, None, row["text"]).comment for row in rows)
     groups = defaultdict(list)
     for row, verdict in zip(rows, verdicts, strict=True):
@@ -35,7 +36,9 @@ def report(file: Path, sample: int | None, model: Path) -> None:
     levels = [level for level in get_args(Strictness) if level != "off"]
     print(f"\n{file.name}: percent stopped\n{'':32}{'rows':>6}", *(f"{x:>9}" for x in levels))
     for name, own in sorted(groups.items()):
-        shares = (fmean(bool(flag_of(verdict, level)) for verdict in own) for level in levels)
+        shares = (
+            fmean(bool(flag_of(verdict, level, language)) for verdict in own) for level in levels
+        )
         print(f"{name:32}{len(own):6}", *(f"{100 * share:9.1f}" for share in shares))
 
 

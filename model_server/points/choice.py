@@ -13,13 +13,14 @@ from model_server.threads.sides import SUPPORTS
 _CANDIDATES = 8
 _MOST_SCREENED = 40
 _MOST_LIKED_HEARD = 12
-_OPPONENTS_TRIED = 3
-_VIEWS_BY_VOICES = ((60, 5), (20, 4), (0, 3))
+_OPPONENTS_TRIED = 4
+_VIEWS_BY_VOICES = ((60, 5), (12, 4), (0, 3))
 
-_SAME = 0.4
+_SAME = 0.3
 _AGREEMENT = 0.3  # What the likes of another point that agrees count for.
-_OPPOSED = -0.3  # A leaning.
-_FURTHER_QUALITY = 0.5  # A view that is neither the leading nor the opposing one needs this.
+_MAY_OPPOSE = 0.3  # From this chance a comment's point is held against a view.
+_OPPOSED = -0.2  # A leaning.
+_FURTHER_QUALITY = 0.45  # A view that is neither the leading nor the opposing one needs this.
 
 
 class Chooser:
@@ -42,14 +43,17 @@ class Chooser:
             words = sum(words_of(view.claim, first=view is chosen[0]) for view in (*chosen, point))
             if len(chosen) == most or words > max_words or self._repeats(point, chosen):
                 return False
-            self._matcher.match(point, (voice for voice, own in self._points.items() if own))
+            with_points = [voice for voice, own in self._points.items() if own]
+            self._matcher.match(point, with_points, beside=chosen)
             chosen.append(point)
             return True
 
         is_answered = any(map(add, self._opposing(chosen[0])))
-        for point in ranked[1:]:
-            if point.quality >= _FURTHER_QUALITY and add(point) and not is_answered:
-                is_answered = any(map(add, self._opposing(point)))
+        # A point whose comment backs the leading view already adds least, so it comes last.
+        for point in sorted(ranked[1:], key=lambda point: chosen[0].is_backed_by(point.voice)):
+            is_voted_down = self._meaning.voices[point.voice].comment.likes < 0
+            if point.quality >= _FURTHER_QUALITY and not is_voted_down and add(point):
+                is_answered = is_answered or any(map(add, self._opposing(point)))
         return chosen
 
     def _candidates(self) -> list[Point]:
@@ -78,11 +82,14 @@ class Chooser:
         for (one, other), verdict in zip(pairs, verdicts, strict=True):
             backing[one] += _shared(verdict) * weight_V[other.voice]
             backing[other] += _shared(verdict) * weight_V[one.voice]
-        return sorted(points, key=lambda point: -backing[point] * point.quality)
+        return sorted(points, key=lambda point: -backing[point] * point.quality**0.5)
 
     def _opposing(self, view: Point) -> Iterator[Point]:
         """The points that answer a view, the surest and best backed first."""
-        opponents = sorted(view.opponents(), key=lambda voice: -view.verdicts[voice].opposes)
+        doubts = {voice: verdict.opposes for voice, verdict in view.verdicts.items()}
+        opponents = sorted(
+            (v for v in doubts if doubts[v] >= _MAY_OPPOSE), key=lambda v: -doubts[v]
+        )
         known = [voice for voice in opponents if self._points.get(voice)]
         new = [voice for voice in opponents if voice not in self._points]
         points = self._points_of([*known, *new[:_OPPONENTS_TRIED]])
@@ -101,10 +108,15 @@ class Chooser:
         pairs = [(a.claim, b.claim) for view in chosen for a, b in ((view, point), (point, view))]
         verdicts = self._panel.against(pairs)
         verdicts += filter(None, (view.verdicts.get(point.voice) for view in chosen))
-        return any(verdict.same >= _SAME for verdict in verdicts)
+        return any(map(_is_same, verdicts))
+
+
+def _is_same(verdict: Verdict) -> bool:
+    """A view and its opposite can be alike in all but one word."""
+    return verdict.same >= _SAME and verdict.supports > verdict.opposes
 
 
 def _shared(verdict: Verdict) -> float:
-    if verdict.same >= _SAME:
+    if _is_same(verdict):
         return 1.0
     return _AGREEMENT if verdict.supports >= SUPPORTS else 0.0

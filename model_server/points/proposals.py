@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from model_server.judge.questions import Verdict
 from model_server.points.brief import Brief
 from model_server.points.checks import MAX_POINT_WORDS, as_clause, is_well_formed
+from model_server.points.quality import of_draft, of_sentence
 from model_server.points.writer import Draft
 from model_server.sentences import count_words, stop_words
 from model_server.threads.discussion import Discussion
@@ -19,12 +21,14 @@ from schemas.inference import Wanted
 Author = Literal["outside", "shipped", "reader"]
 Write = Callable[[Sequence[Brief]], list[list[Draft]]]
 
-# Qualities: the chance that a point is true to its comment, times the chance that it stands alone.
 PRINTABLE = 0.3
-_GOOD_ENOUGH = 0.7  # The search of one comment ends here.
+"""The least quality of a point."""
 
+_GOOD_ENOUGH = 0.7  # The search of one comment ends at this quality.
 _DRAFTS_TRIED = 3
 _SENTENCES_TRIED = 3
+_HOPELESS_LIKELIHOOD = -0.5  # Fewer than one in ten such drafts can be printed.
+_OUTSIDE_LIKELIHOOD = -0.1  # A larger model's draft is trusted like one of our surest.
 _MAX_PASSAGE_WORDS = 60
 
 
@@ -46,6 +50,8 @@ class Point(View):
 class _Option(NamedTuple):
     text: str
     author: Author
+    quality: Callable[[Verdict, Verdict | None], float]
+    """From its verdicts by itself and against its comment."""
 
 
 class Proposer:
@@ -95,7 +101,7 @@ class Proposer:
         if missing := [voice for voice in voices if ids[voice] not in self._drafts]:
             raise DraftsWantedError([self._wanted(voice) for voice in missing])
         return {
-            voice: iter([_Option(text, "outside")])
+            voice: iter([_Option(text, "outside", partial(of_draft, _OUTSIDE_LIKELIHOOD))])
             for voice in voices
             if (text := self._drafts[ids[voice]]) and self._is_well_formed(text, voice)
         }
@@ -107,11 +113,22 @@ class Proposer:
         )
 
     def _own_options(self, voice: int, drafts: list[Draft]) -> Iterator[_Option]:
-        texts = (draft.text for draft in drafts if self._is_well_formed(draft.text, voice))
-        yield from (_Option(text, "shipped") for text in islice(texts, _DRAFTS_TRIED))
-        short = [p for p in self.quotable(voice) if count_words(p.text) <= MAX_POINT_WORDS]
-        short.sort(key=lambda p: (p.sentences.stop - p.sentences.start, -p.readability))
-        yield from (_Option(passage.text, "reader") for passage in short[:_SENTENCES_TRIED])
+        sound = (
+            _Option(text, "shipped", partial(of_draft, likelihood))
+            for text, likelihood in drafts
+            if likelihood > _HOPELESS_LIKELIHOOD and self._is_well_formed(text, voice)
+        )
+        yield from islice(sound, _DRAFTS_TRIED)
+        sentences = (
+            _Option(text, "reader", partial(of_sentence, readability))
+            for text, _, span, readability in sorted(
+                self.quotable(voice), key=lambda p: -p.readability
+            )
+            if span.stop == span.start + 1
+            and count_words(text) <= MAX_POINT_WORDS
+            and text[-1] != "?"
+        )
+        yield from islice(sentences, _SENTENCES_TRIED)
 
     def _is_well_formed(self, text: str, voice: int) -> bool:
         return is_well_formed(text, self.brief(voice), self._language, self._panel.judge.tokenizer)
@@ -132,19 +149,17 @@ class Proposer:
             verdicts = self._panel.alone(option.text for option in turn.values())
             # The comment is long and the point short, so a point is first judged by itself.
             hopeful = {
-                voice: verdict.alone
-                for voice, verdict in zip(turn, verdicts, strict=True)
-                if verdict.alone > bar(voice) and not self._screen.objects_to(verdict)
+                voice: alone
+                for (voice, option), alone in zip(turn.items(), verdicts, strict=True)
+                if option.quality(alone, None) > bar(voice) and not self._screen.objects_to(alone)
             }
             verdicts = self._panel.against((self.brief(v).comment, turn[v].text) for v in hopeful)
-            for (voice, alone), verdict in zip(hopeful.items(), verdicts, strict=True):
-                is_own = turn[voice].author == "reader"
-                quality = alone * (verdict.supports if is_own else verdict.faithful)
-                if quality > bar(voice):
+            for (voice, alone), against in zip(hopeful.items(), verdicts, strict=True):
+                if (quality := turn[voice].quality(alone, against)) > bar(voice):
                     best[voice] = quality, turn[voice]
 
     def _point(self, voice: int, quality: float, option: _Option) -> Point:
-        text, author = option
+        text, author, _ = option
         passages, brief = self.quotable(voice), self.brief(voice)
         clause = None
         if author != "reader":

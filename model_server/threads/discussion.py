@@ -15,7 +15,7 @@ class Discussion:
     def __init__(self, request: ThreadRequest, meaning: Meaning, panel: Panel) -> None:
         self.request, self.meaning, self.panel = request, meaning, panel
         self.article = f"{request.title or ''} {request.description or ''}"
-        self.screen = Screen(panel, request.screen)
+        self.screen = Screen(panel, request.screen, meaning.language)
         self.matcher = Matcher(meaning, panel, self.screen)
 
     def unhurried(self) -> "Discussion":

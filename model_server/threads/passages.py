@@ -26,7 +26,7 @@ class Passage(NamedTuple):
 
 
 class Passages:
-    """A sentence that also stands in the article or in another comment may be an unmarked quotation.
+    """A sentence that also stands in the article or in another comment may be a quotation.
 
     Which side is the original is not known, so with `among_voices` it is quoted from neither.
     """

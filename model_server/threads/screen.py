@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from model_server.judge.panel import Panel
 from model_server.judge.questions import Verdict
@@ -9,28 +10,31 @@ from model_server.points.brief import COMMENT_WORDS, opening
 from model_server.threads.voices import Voice
 from schemas.inference import Flag, LeftOut, Strictness
 
-# The probability from which a comment is stopped, at the standard strictness.
-_LIMITS: dict[Flag, float] = {"insult": 0.4, "accusation": 0.4, "sarcasm": 0.4, "empty": 0.6}
+# The probability from which a comment is stopped at the standard strictness, for each judge.
+_ENGLISH: dict[Flag, float] = {"insult": 0.4, "accusation": 0.12, "sarcasm": 0.35, "empty": 0.55}
+_OTHER: dict[Flag, float] = {"insult": 0.4, "accusation": 0.2, "sarcasm": 0.3, "empty": 0.6}
 _ODDS: dict[Strictness, float] = {"off": 0, "lenient": 1 / 3, "standard": 1, "strict": 3}
 _MARKED_SARCASM = re.compile(r"(?<!\S)[(<\[]?/s(?:arc(?:asmo?)?)?(?![\w/])", re.I)
 
 
-def flag_of(verdict: Verdict, strictness: Strictness) -> Flag | None:
+def flag_of(verdict: Verdict, strictness: Strictness, language: str) -> Flag | None:
     """A stricter screen multiplies the odds of each flag. The one furthest past its limit wins."""
+    limits = _ENGLISH if language == "en" else _OTHER
 
     def excess(flag: Flag) -> float:
-        chance, limit = float(getattr(verdict, flag)), _LIMITS[flag]
+        chance, limit = float(getattr(verdict, flag)), limits[flag]
         return _ODDS[strictness] * chance * (1 - limit) / (limit * max(1e-9, 1 - chance))
 
-    worst = max(_LIMITS, key=excess)
+    worst = max(limits, key=excess)
     return worst if excess(worst) >= 1 else None
 
 
 class Screen:
     """It judges only the comments that it is asked about."""
 
-    def __init__(self, panel: Panel, strictness: Strictness) -> None:
+    def __init__(self, panel: Panel, strictness: Strictness, language: str) -> None:
         self._panel, self._strictness = panel, strictness
+        self._flag_of = partial(flag_of, strictness=strictness, language=language)
         self._flags: dict[str, Flag] = {}
 
     def passes(self, voices: Sequence[Voice]) -> list[bool]:
@@ -42,14 +46,14 @@ class Screen:
             return [True] * len(parts)
         verdicts = self._panel.alone(text for _, text in parts)
         for (voice, _), verdict in zip(parts, verdicts, strict=True):
-            flag = "sarcasm" if _is_marked(voice) else flag_of(verdict, self._strictness)
+            flag = "sarcasm" if _is_marked(voice) else self._flag_of(verdict)
             if flag:
                 self._flags.setdefault(voice.comment.id, flag)
         return [voice.comment.id not in self._flags for voice, _ in parts]
 
     def objects_to(self, verdict: Verdict) -> bool:
         """To a point or a passage, whose comment has passed."""
-        return flag_of(verdict._replace(empty=0), self._strictness) is not None
+        return self._flag_of(verdict._replace(empty=0)) is not None
 
     def may_count(self, voice: Voice) -> bool:
         """A rude comment still takes a side, but one that does not mean its words does not."""

@@ -13,13 +13,14 @@ from model_server.threads.screen import Screen
 from schemas.inference import Viewpoint
 
 # Below these probabilities the judge is unsure, and a comment counts for neither side.
-SUPPORTS = 0.7
+SUPPORTS = 0.8
 OPPOSES = 0.6
 
 _WORDS_MATCHED = 90
 _NEAREST = 8
 _ONE_MORE_PER_VOICES = 100
-_LEANS = 0.5  # Support less opposition, between two views.
+_LEANS = 0.5  # Support less opposition.
+_CORROBORATED, _SURELY_LEANS = 0.6, 1.2  # Less support will do if other views' verdicts agree.
 
 
 @dataclass(eq=False)
@@ -34,6 +35,9 @@ class View:
     def claim(self) -> str:
         return self.point or self.passage
 
+    def is_backed_by(self, voice: int) -> bool:
+        return voice in self.verdicts and self.verdicts[voice].supports >= SUPPORTS
+
     def opponents(self) -> list[int]:
         return [voice for voice, verdict in self.verdicts.items() if verdict.opposes >= OPPOSES]
 
@@ -42,15 +46,28 @@ class Matcher:
     def __init__(self, meaning: Meaning, panel: Panel, screen: Screen) -> None:
         self._meaning, self._panel, self._screen = meaning, panel, screen
 
-    def match(self, view: View, others: Iterable[int] = (), *, breadth: int = 1) -> None:
-        """Hold the nearest comments against a view, and `others` too."""
+    def match(
+        self,
+        view: View,
+        others: Iterable[int] = (),
+        *,
+        breadth: int = 1,
+        beside: Sequence[View] = (),
+    ) -> None:
+        """Hold the nearest comments against a view, and `others` too.
+
+        If it opposes a view `beside` it, that one's other opponents are its likeliest supporters.
+        """
+        allies = [
+            n for other in beside if view.voice in other.opponents() for n in other.opponents()
+        ]
         voices = self._meaning.voices
         (claim_D,) = self._meaning.directions([view.claim])
         count = breadth * (_NEAREST + len(voices) // _ONE_MORE_PER_VOICES) + 1
         nearest = np.argsort(-(self._meaning.voice_VD @ claim_D), kind="stable")[:count].tolist()
         heard = [
             n
-            for n in sorted({*nearest, *others} - {view.voice})
+            for n in sorted({*nearest, *others, *allies} - {view.voice})
             if n < len(voices) and self._screen.may_count(voices[n])
         ]
         pairs = ((opening(voices[n].text, _WORDS_MATCHED), view.claim) for n in heard)
@@ -63,7 +80,7 @@ class Matcher:
         return sum(verdict.supports - verdict.opposes for verdict in verdicts) / len(verdicts)
 
     def sides(self, views: Sequence[View]) -> list[int]:
-        """1 or -1 for each, counted from the first view that another opposes. 0 for a side issue."""
+        """1 or -1 for each, from the first view that another opposes. 0 for a side issue."""
         rows = (
             [1 if view is anchor else _sign(self.leaning(anchor, view)) for view in views]
             for anchor in views
@@ -97,14 +114,17 @@ class Matcher:
 
 
 def _supported(verdicts: Sequence[Verdict | None], sides: Sequence[int]) -> int | None:
-    """The view that one comment supports best, unless its other verdicts put it on the other side."""
+    """The view that a comment supports best, unless its verdicts put it on the other side."""
     known = {place: verdict for place, verdict in enumerate(verdicts) if verdict}
     leaning = sum(sides[place] * (v.supports - v.opposes) for place, v in known.items())
-    supported = [
-        place
-        for place, verdict in known.items()
-        if verdict.supports >= SUPPORTS and (not sides[place] or sides[place] * leaning >= _LEANS)
-    ]
+
+    def is_supported(place: int) -> bool:
+        chance, on_its_side = known[place].supports, sides[place] * leaning
+        if chance >= SUPPORTS:
+            return not sides[place] or on_its_side >= _LEANS
+        return chance >= _CORROBORATED and on_its_side >= _SURELY_LEANS
+
+    supported = filter(is_supported, known)
     return max(supported, key=lambda p: known[p].supports + known[p].same, default=None)
 
 

@@ -109,8 +109,8 @@ def _topics(meaning: Meaning) -> list[str]:
 def _reply(
     method: Method, views: list[View], topics: list[str], discussion: Discussion
 ) -> ThreadReply:
-    for view in views:
-        discussion.matcher.match(view)
+    for place, view in enumerate(views):
+        discussion.matcher.match(view, beside=views[:place])
     said, language = " ".join(view.passage for view in views), discussion.meaning.language
     others = list(islice(distinct_topics(topics, said, language), _MAX_TOPICS))
     return discussion.reply(method, views).model_copy(update={"topics": others})

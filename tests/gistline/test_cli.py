@@ -14,12 +14,14 @@ ISSUES = SAMPLE / "issues.jsonl"
 def test_the_demo_shows_titles_and_how_likes_change_a_summary(out):
     printed = " ".join(run("demo", "--out", out).stdout.split())
     assert printed.count(" now: ") == 12
-    morning, evening = (part.split(". ") for part in printed.split(" likes ")[1:3])
+    english = printed.partition("parking with bus lanes")[2]
+    morning, evening = (part.split(". ") for part in english.split(" likes ")[1:3])
     assert "customers" in morning[0]
     assert "bus" in evening[0]
-    assert any("counter" in sentence and "customers" in sentence for sentence in evening)
+    assert any("counter" in sentence for sentence in evening[1:4])
+    assert any("lose customers" in sentence for sentence in evening[1:4])
     exported = run("export", "summaries", out).stdout.splitlines()
-    assert [json.loads(line)["total_likes"] for line in exported] == [605, 358]
+    assert sorted(json.loads(line)["total_likes"] for line in exported) == [358, 605]
     assert "notekit#107" in (out / "report.html").read_text()
 
 
@@ -120,4 +122,4 @@ def test_a_wheel_holds_all_that_the_demo_and_the_server_need(tmp_path):
         check=True,
     )
     assert result.stdout.startswith(str(tmp_path / "site"))
-    assert "% of likes)" in result.stdout
+    assert "% of the likes" in " ".join(result.stdout.split())

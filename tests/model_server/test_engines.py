@@ -28,7 +28,7 @@ def test_a_request_that_is_invalid_or_makes_the_model_raise_fails_alone(monkeypa
         (None, "is not a model folder"),
         ("{", "is not a valid manifest"),
         ('{"task": "poems"}', "is not a valid manifest: task"),
-        ('{"format_version": 2, "task": "poems"}', "format version 2.*Upgrade"),
+        ('{"format_version": 3, "task": "poems"}', "format version 3.*Upgrade"),
     ],
 )
 def test_a_folder_that_is_no_readable_model_is_refused(tmp_path, manifest, message):

@@ -174,10 +174,10 @@ def test_a_flag_takes_a_comment_out_of_the_summary_before_any_model_answers(fill
 
 
 def test_a_new_word_list_reaches_the_threads_that_are_already_summarized(fill, out, tmp_path):
-    fill("threads", comment(1, f"{BUSES}\n\nSwindlers...", 9), comment(2, SHOPS, 5))
+    fill("threads", comment(1, f"{BUSES}\n\nTrolleybuses...", 9), comment(2, SHOPS, 5))
     assert ON_TIME in current(out, "summaries")["t"]["summary"]
     words = tmp_path / "words.txt"
-    words.write_text("swindl*\n")
+    words.write_text("trolleyb*\n")
     other = write_lines(tmp_path / "other.jsonl", comment(1, SHOPS, thread="other"))
     driver.backfill("threads", [other], Settings(out, blocked_words=words))
     row = current(out, "summaries")["t"]

@@ -196,7 +196,7 @@ def test_rejects_and_skips_are_counted_once_however_often_a_file_is_read(show, t
         [
             "Invalid JSON1",
             "Record: link to more comments2",
-            "Thread: no comment has a sentence to quote1",
+            "Thread: no comment has a printable view that makes sense by itself1",
         ]
     )
 

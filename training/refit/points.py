@@ -16,6 +16,7 @@ from model_server.judge.panel import Panel
 from model_server.manifest import FILE_NAME
 from model_server.points.brief import Brief, short_headline
 from model_server.points.checks import is_well_formed
+from model_server.points.quality import of_draft
 from model_server.points.writer import PointWriter
 from model_server.remembering import TimeSlice
 from model_server.threads.screen import Screen
@@ -121,15 +122,16 @@ def _best_drafts(stored: StoredThread, writer: PointWriter, model: Path) -> Iter
     voices = read_voices(thread.comments)[0][:_COMMENTS_PER_THREAD]
     briefs = [
         Brief.of(thread.title, texts.get(voice.comment.parent_id or ""), voice.comment.text)
-        for voice, passes in zip(voices, Screen(panel, "standard").passes(voices), strict=True)
+        for voice, passes in zip(
+            voices, Screen(panel, "standard", _LANGUAGE).passes(voices), strict=True
+        )
         if passes
     ]
     for brief, drafts in zip(briefs, writer.drafts(briefs, TimeSlice()), strict=True):
-        points = [
-            d.text for d in drafts if is_well_formed(d.text, brief, _LANGUAGE, judge.tokenizer)
-        ]
+        sound = [d for d in drafts if is_well_formed(d.text, brief, _LANGUAGE, judge.tokenizer)]
+        points = [draft.text for draft in sound]
         verdicts = panel.alone(points), panel.against((brief.comment, point) for point in points)
-        qualities = [a.alone * b.faithful for a, b in zip(*verdicts, strict=True)]
+        qualities = map(of_draft, (draft.likelihood for draft in sound), *verdicts)
         quality, point = max(zip(qualities, points, strict=True), default=(0.0, ""))
         if quality >= _WORTH_LEARNING:
             yield PointLesson(stored.id, brief, point)

@@ -113,7 +113,7 @@ def test_strong_but_civil_opinion_passes_on_either_side():
 
 
 def test_the_screen_can_be_turned_off():
-    rude = "Only an idiot would stop the Sunday ferry when so many nurses need it to get to work."
+    rude = "The halfwits and cretins who run this company have no idea what the island needs."
     assert summarize(rude, method="extractive")["status"] == "skipped"
     assert rude in summarize(rude, method="extractive", screen="off")["summary"]
 

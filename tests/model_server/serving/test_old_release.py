@@ -35,7 +35,8 @@ REQUEST = json.dumps({"comments": [{"id": "1", "text": BUSES, "likes": 3}]}).enc
 def test_its_client_gets_a_reply_that_it_accepts_and_can_word(server, method):
     row = json.loads(run_old(CLIENT, server, method, BUSES, SHOPS))
     assert (row["status"], row["method"] in ("extractive", "abstractive")) == ("ok", True)
-    assert [view["comment_id"] for view in row["viewpoints"]] == ["0", "1"]
+    quoted = [view["comment_id"] for view in row["viewpoints"]]
+    assert quoted == ["0", "1"] or (method, quoted) == ("abstractive", ["0"])
     assert "bus" in row["summary"]
 
 

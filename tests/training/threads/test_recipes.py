@@ -54,7 +54,7 @@ def train(tiny_recipe, tmp_path):
 
 
 def written_ids(model, comments):
-    reply = summarize_thread(comments, title=HEADLINE, model=model)
+    reply = summarize_thread(comments, title=HEADLINE, model=model, screen="off")
     assert reply["method"] == "abstractive", reply["reason"]
     return list(reply["restatements"])
 

@@ -74,6 +74,13 @@ def main(data: Path, out: Path) -> None:
             *of_groups([g for g in english if g.thread_id.startswith("invented/")], 0.13),
             (200, judging.moderated(data, "toxic-spans", titles, rng)),
         ],
+        "judge-insults": [
+            (330, judging.toxic_sentences(data, titles, rng)),
+            (200, judging.sentences(english, alone=True)),
+            (70, judging.drafts(english)),
+            (70, judging.drafts(english, alone=True)),
+            *of_groups(english, 0.045),
+        ],
         "judge-multilingual": [
             *of_groups(spanish, 0.6),
             *of_groups(korean, 0.12),

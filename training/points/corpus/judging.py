@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import permutations
 from pathlib import Path
 
-from model_server.sentences import count_words
+from model_server.sentences import count_words, split_sentences
 from training.points.corpus.labels import Group, Labelled, read_lines
 from training.points.lessons import Claim, LabelledComment, LabelledThread, Labels
 
@@ -162,3 +162,13 @@ def moderated(data: Path, name: str, titles: list[str | None], rng: random.Rando
         if is_abuse or name != "fox-news":  # What is not hateful there can still be rude.
             labels: Labels = {"insult": bool(is_abuse)}
             yield lesson(f"{name}/{row['id']}", rng.choice(titles), row["text"], labels)
+
+
+def toxic_sentences(data: Path, titles: list[str | None], rng: random.Random) -> Lessons:
+    """Without these, the judge takes any one well-formed sentence for a civil one."""
+    for row in read_lines(data, "moderation/toxic-spans"):
+        marked = [row["text"][start:end] for start, end in row["labels"]["spans"]]
+        for text in split_sentences(row["text"], "en"):
+            if count_words(text) in range(7, 30) and any(span in text for span in marked):
+                labels: Labels = {"insult": 1, "alone": 0}
+                yield lesson(f"toxic-spans/{row['id']}", rng.choice(titles), text, labels)
