@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, islice
 
 from model_server.judge.questions import Verdict
-from model_server.points.proposals import Point, Proposer
+from model_server.points.proposals import LEADING, Point, Proposer
 from model_server.points.wording import words_of
 from model_server.sentences import count_words
 from model_server.threads.discussion import Discussion
@@ -20,7 +20,7 @@ _SAME = 0.3
 _AGREEMENT = 0.3  # What the likes of another point that agrees count for.
 _MAY_OPPOSE = 0.3  # From this chance a comment's point is held against a view.
 _OPPOSED = -0.2  # A leaning.
-_FURTHER_QUALITY = 0.45  # A view that is neither the leading nor the opposing one needs this.
+_FURTHER_QUALITY = 0.45  # Of a view that is neither much liked nor the opposing one.
 
 
 class Chooser:
@@ -29,6 +29,7 @@ class Chooser:
         self._screen, self._matcher = discussion.screen, discussion.matcher
         self._max_words, self._proposer = discussion.request.max_words, proposer
         self._points: dict[int, Point | None] = {}
+        self._usable: list[int] = []
 
     def choose(self) -> list[Point]:
         max_words = self._max_words
@@ -52,7 +53,8 @@ class Chooser:
         # A point whose comment backs the leading view already adds least, so it comes last.
         for point in sorted(ranked[1:], key=lambda point: chosen[0].is_backed_by(point.voice)):
             is_voted_down = self._meaning.voices[point.voice].comment.likes < 0
-            if point.quality >= _FURTHER_QUALITY and not is_voted_down and add(point):
+            is_worthy = point.voice < LEADING or point.quality >= _FURTHER_QUALITY
+            if is_worthy and not is_voted_down and add(point):
                 is_answered = is_answered or any(map(add, self._opposing(point)))
         return chosen
 
@@ -62,7 +64,7 @@ class Chooser:
         points: list[Point] = []
         while batch := list(islice(voices, _CANDIDATES - len(points))):
             points += self._points_of(batch)
-        return points
+        return points or self._proposer.points(self._usable[:_CANDIDATES], all_needed=True)
 
     def _points_of(self, voices: Iterable[int]) -> list[Point]:
         voices = list(voices)
@@ -70,6 +72,7 @@ class Chooser:
         self._points |= dict.fromkeys(new)
         passes = self._screen.passes([self._meaning.voices[voice] for voice in new])
         usable = [v for v, ok in zip(new, passes, strict=True) if ok and self._proposer.quotable(v)]
+        self._usable += usable
         self._points |= {point.voice: point for point in self._proposer.points(usable)}
         return [point for voice in voices if (point := self._points[voice])]
 

@@ -21,9 +21,11 @@ from schemas.inference import Wanted
 Author = Literal["outside", "shipped", "reader"]
 Write = Callable[[Sequence[Brief]], list[list[Draft]]]
 
-PRINTABLE = 0.3
-"""The least quality of a point."""
+LEADING = 3
+"""So many of the most liked comments are too important to leave out for a sentence's sake."""
 
+_PRINTABLE = 0.3  # The least quality of a point.
+_QUOTABLE = 0.05  # That of a sentence of a comment that is needed. It is at least the reader's own.
 _GOOD_ENOUGH = 0.7  # The search of one comment ends at this quality.
 _DRAFTS_TRIED = 3
 _SENTENCES_TRIED = 3
@@ -84,7 +86,7 @@ class Proposer:
         comment = self._voices[voice].comment
         return Brief.of(self._title, self._texts.get(comment.parent_id or ""), comment.text)
 
-    def points(self, voices: Sequence[int]) -> list[Point]:
+    def points(self, voices: Sequence[int], *, all_needed: bool = False) -> list[Point]:
         """For comments that have passed the screen. One with no printable point gets none."""
         best: dict[int, tuple[float, _Option]] = {}
         self._search(self._outside_options(voices), best)
@@ -92,6 +94,8 @@ class Proposer:
         written = self._write([self.brief(v) for v in left]) if self._write and left else []
         drafts = dict(zip(left, written, strict=False))
         self._search({v: self._own_options(v, drafts.get(v, [])) for v in left}, best)
+        needed = [v for v in left if v not in best and (all_needed or v < LEADING)]
+        self._search({voice: self._own_options(voice, []) for voice in needed}, best, _QUOTABLE)
         return [self._point(voice, *best[voice]) for voice in voices if voice in best]
 
     def _outside_options(self, voices: Sequence[int]) -> dict[int, Iterator[_Option]]:
@@ -134,12 +138,15 @@ class Proposer:
         return is_well_formed(text, self.brief(voice), self._language, self._panel.judge.tokenizer)
 
     def _search(
-        self, options: dict[int, Iterator[_Option]], best: dict[int, tuple[float, _Option]]
+        self,
+        options: dict[int, Iterator[_Option]],
+        best: dict[int, tuple[float, _Option]],
+        least: float = _PRINTABLE,
     ) -> None:
         """Try each comment's options in turn, until one is good enough. `best` gets the results."""
 
         def bar(voice: int) -> float:
-            return best[voice][0] if voice in best else PRINTABLE
+            return best[voice][0] if voice in best else least
 
         while turn := {
             voice: option
