@@ -28,15 +28,16 @@ def load_subwords(base: Path) -> Tokenizer:
 
 
 def vocabulary_of(tokenizer: Tokenizer, architecture: Architecture) -> Vocabulary:
-    start, end = tokenizer.encode("").ids
+    *start, end = tokenizer.encode("").ids
     specials = {
         token.content.strip("<>[]").lower(): number
         for number, token in tokenizer.get_added_tokens_decoder().items()
     }
+    prefix = (end, *start) if architecture.decoder == "pretrained" else tuple(start)
     return Vocabulary(
         size=tokenizer.get_vocab_size(),
         padding=specials["pad"],
         unknown=specials["unk"],
-        prefix=(end, start) if architecture.decoder == "pretrained" else (start,),
+        prefix=prefix if start else (specials["pad"],),  # T5 has no token to start a text.
         end=end,
     )

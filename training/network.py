@@ -34,7 +34,8 @@ def begin(out: Path, run: Run) -> None:
     _check_start(run)
     out.mkdir(parents=True, exist_ok=True)
     if run.recipe.base_model:
-        check_base(run.recipe.design, fetch_base_model(run.recipe.base_model))
+        base = fetch_base_model(run.recipe.base_model)
+        check_base(run.recipe.design, base, takes_t5=run.recipe.trains == "part")
 
 
 def refuse_taken(out: Path) -> None:

@@ -35,7 +35,8 @@ def assemble(architecture: Architecture, base: Path | None, vocabulary: Vocabula
         encoder, width = BiLstmEncoder(embedding, architecture.width), architecture.width
     elif architecture.decoder == "pretrained":
         adapted = _adapted_seq2seq(base, architecture)
-        embedding = adapted.get_input_embeddings()
+        output = adapted.get_output_embeddings().weight  # T5's is not the one that embeds.
+        embedding = nn.Embedding.from_pretrained(output)  # type: ignore[no-untyped-call]
         encoder, width = PretrainedEncoder(adapted.get_encoder()), embedding.embedding_dim
     else:
         transformer = _encoder(base, vocabulary)
@@ -65,10 +66,10 @@ def best_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def check_base(design: Design, base: Path) -> None:
+def check_base(design: Design, base: Path, *, takes_t5: bool = False) -> None:
     """Refuse a base model whose kind the design cannot build on."""
     is_seq2seq = design.method == "network" and design.architecture.decoder == "pretrained"
-    types = ("bart",) if is_seq2seq else _ENCODER_TYPES
+    types = ("bart", *["t5"] * takes_t5) if is_seq2seq else _ENCODER_TYPES
     if design.method == "judge":
         types = ("deberta-v2",)
     found = AutoConfig.from_pretrained(base).model_type
@@ -80,16 +81,20 @@ def check_base(design: Design, base: Path) -> None:
 
 
 def _adapted_seq2seq(base: Path | None, architecture: Architecture) -> Any:
-    seq2seq = AutoModelForSeq2SeqLM.from_pretrained(
-        base,
-        dtype=torch.float32,
-        dropout=architecture.dropout,
-        attention_dropout=0.0,
-        activation_dropout=0.0,
-    )
+    config = AutoConfig.from_pretrained(str(base))
+    targets: list[str] | str
+    if config.model_type == "t5":
+        # The encoder's lower two thirds get no adapter, and so need no gradient.
+        upper = "|".join(map(str, range(2 * config.num_layers // 3, config.num_layers)))
+        targets = rf"(decoder\.block\.\d+|encoder\.block\.({upper}))\..*\.(q|v|wo)"
+        config.update({"dropout_rate": architecture.dropout, "dense_act_fn": "gelu_pytorch_tanh"})
+    else:
+        targets = _ADAPTED_LAYERS
+        config.update({"attention_dropout": 0.0, "activation_dropout": 0.0})
+        config.dropout = architecture.dropout
+    seq2seq = AutoModelForSeq2SeqLM.from_pretrained(base, config=config, dtype=torch.float32)
     rank = architecture.lora_rank
-    lora = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=_ADAPTED_LAYERS)
-    return get_peft_model(seq2seq, lora)
+    return get_peft_model(seq2seq, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets))
 
 
 def _encoder(base: Path | None, vocabulary: Vocabulary) -> Any:

@@ -17,14 +17,17 @@ _INPUT_LIMIT = 127
 _INPUT_ZERO = 128
 
 
-def quantize_frozen_layers(network: nn.Module) -> None:
-    """Swap in int8 for the base weights of each adapted layer, on x86. Adapters stay in float."""
-    if _has_kernels():
-        for layer in list(network.modules()):
-            if isinstance(layer, LoraLinear):
-                layer.base_layer = Int8Linear(layer.base_layer)
-        if isinstance(network, JudgeNetwork):
-            _quantize_all(network.lower_layers())
+def quantize_frozen_layers(network: Seq2Seq | JudgeNetwork) -> None:
+    """Swap in int8 for the base model's layers under an adapter, on x86. Adapters stay in float."""
+    if network.adapted is None or not _has_kernels():
+        return
+    for layer in list(network.modules()):
+        if isinstance(layer, LoraLinear):
+            layer.base_layer = Int8Linear(layer.base_layer)
+    if isinstance(network, JudgeNetwork):
+        _quantize_all(network.lower_layers())
+    else:
+        _quantize_all(nn.ModuleList([network.encoder, network.decoder]), only_frozen=True)
 
 
 def quantize_decoding(network: Seq2Seq) -> None:
@@ -39,10 +42,10 @@ def quantize_decoding(network: Seq2Seq) -> None:
         network.head.product = _Int8Matrix(network.head.embedding.weight.detach()).times
 
 
-def _quantize_all(module: nn.Module) -> None:
+def _quantize_all(module: nn.Module, *, only_frozen: bool = False) -> None:
     for parent in list(module.modules()):
         for name, layer in parent.named_children():
-            if isinstance(layer, nn.Linear):
+            if isinstance(layer, nn.Linear) and not (only_frozen and layer.weight.requires_grad):
                 setattr(parent, name, Int8Linear(layer))
 
 
@@ -52,6 +55,8 @@ def _has_kernels() -> bool:
 
 class Int8Linear(nn.Module):
     """A frozen linear layer whose output and input gradient are both computed in int8."""
+
+    weight = None  # T5 asks for it, to learn what precision to pass in.
 
     def __init__(self, layer: Any) -> None:
         super().__init__()

@@ -1,6 +1,7 @@
 """The decoder of a pretrained seq2seq such as BART."""
 
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 from torch import Tensor, nn
@@ -23,6 +24,8 @@ class PretrainedDecoder(nn.Module):
     def __init__(self, transformer: Any) -> None:
         super().__init__()
         self.transformer = transformer
+        names = signature(transformer.forward).parameters  # They differ between releases.
+        self._cache_argument = "cache" if "cache" in names else "past_key_values"
 
     def start(self, memory: Memory, beams: int) -> PretrainedCache:
         return PretrainedCache(
@@ -32,6 +35,6 @@ class PretrainedDecoder(nn.Module):
         )
 
     def forward(self, tokens_RT: Tensor, memory: Memory, cache: PretrainedCache) -> Decoded:
-        # By position, since the name of the cache's argument differs between releases.
-        arguments = tokens_RT, None, cache.states_RSD, cache.real_RS, cache.keys_and_values
-        return Decoded(self.transformer(*arguments, use_cache=True)[0])
+        arguments = tokens_RT, None, cache.states_RSD, cache.real_RS
+        caching = {self._cache_argument: cache.keys_and_values, "use_cache": True}
+        return Decoded(self.transformer(*arguments, **caching)[0])

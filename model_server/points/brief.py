@@ -7,6 +7,9 @@ from model_server.threads.cleaning import GAP, own_paragraphs
 
 COMMENT_WORDS = 150
 
+NO_POINT = "Nothing"
+"""What the shipped network writes for a comment that has no view to print."""
+
 _HEADLINE_WORDS = 24
 _PARENT_WORDS = 30
 
@@ -28,7 +31,8 @@ class Brief(NamedTuple):
 
     def source(self) -> str:
         """As the shipped network reads it."""
-        return f"{self.headline} | {self.parent} | {self.comment}"
+        parent = f"Reply to: {self.parent} " if self.parent else ""
+        return f"State the comment's view. Headline: {self.headline} {parent}Comment: {self.comment}"
 
 
 def short_headline(headline: str | None) -> str:

@@ -42,6 +42,7 @@ class SubwordTokenizer:
         if self._hides_versions:
             self._tokenizer.add_tokens([AddedToken(p, normalized=False) for p in _PLACEHOLDERS])
         self.vocabulary = vocabulary_of(self._tokenizer, design.architecture)
+        self._opening = len(self._tokenizer.encode("").ids) - 1
 
     def source(self, text: str) -> Source:
         versions = []
@@ -50,7 +51,7 @@ class SubwordTokenizer:
         return Source(text, self._ids(text, versions), versions)
 
     def title_ids(self, title: str, source: Source) -> list[int]:
-        return self._ids(title, source.stand_ins)[1:-1]
+        return self._ids(title, source.stand_ins)[self._opening : -1]
 
     def title(self, ids: list[int], source: Source) -> str:
         text = self._tokenizer.decode(ids, skip_special_tokens=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from model_server.judge.questions import QUESTIONS, Case
-from model_server.points.brief import Brief
+from model_server.points.brief import NO_POINT, Brief
 from pipelines.sources.files import Files, read_records
 from schemas.errors import BadRecordError
 from schemas.parsing import parse_object
@@ -27,6 +27,7 @@ class LabelledComment(BaseModel):
     parent_id: Id | None = None
     quotable: bool = True
     point: str | None = None
+    """Empty for a comment that has no view to print."""
     gists: list[str] = []
     side: Annotated[int, Field(ge=0, le=1)] | None = None
     labels: Labels = {}
@@ -79,11 +80,11 @@ def read_labelled(files: Files) -> list[LabelledThread]:
 
 def point_lessons(threads: list[LabelledThread]) -> list[PointLesson]:
     return [
-        PointLesson(thread.thread_id, brief, point)
+        PointLesson(thread.thread_id, brief, point or NO_POINT)
         for thread in threads
-        if any(comment.point or comment.gists for comment in thread.comments)
+        if any(comment.point is not None or comment.gists for comment in thread.comments)
         for comment, brief in thread.briefs()
-        for point in ([comment.point] if comment.point else comment.gists[:1])
+        for point in (comment.gists[:1] if comment.point is None else [comment.point])
     ]
 
 

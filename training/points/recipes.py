@@ -1,6 +1,6 @@
 """The recipe of each part. Its name is the part's."""
 
-from model_server.design import Design, Search, Tokenization
+from model_server.design import Architecture, Design, Search, Tokenization
 from training.recipe import Recipe, Schedule
 
 
@@ -14,14 +14,15 @@ RECIPES = {
     "writer": Recipe(
         task="threads",
         design=Design(
-            tokenization=Tokenization(source_tokens=272, target_tokens=40),
-            search=Search(beams=4, min_tokens=6, no_repeat=3),
+            architecture=Architecture(lora_rank=8),
+            tokenization=Tokenization(source_tokens=272, target_tokens=44),
+            search=Search(beams=4, min_tokens=1, no_repeat=4),
         ),
         schedule=Schedule(
-            7e-4, 4, epochs=2, accumulation=2, weight_decay=0.01, steps_per_validation=200
+            1.5e-3, 4, epochs=2, accumulation=2, weight_decay=0.01, steps_per_validation=150
         ),
         trains="part",
-        base_model="facebook/bart-base",
+        base_model="google/flan-t5-large",
         validation_pairs=80,
     ),
     "judge": _judge("cross-encoder/nli-deberta-v3-base"),

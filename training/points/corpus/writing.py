@@ -7,8 +7,9 @@ from pathlib import Path
 from training.points.corpus.labels import Group, read_lines
 from training.points.lessons import LabelledComment, LabelledThread
 
-_GISTS = 250
-_KEY_POINTS = 100
+_SHARES = {"nyt_rfd": 0.5, "invented": 0.6}  # These are the easiest, so fewer will do.
+_GISTS = 120
+_KEY_POINTS = 40
 _GIST_WORDS = range(8, 23)
 
 
@@ -17,11 +18,11 @@ def writer_lessons(
 ) -> Iterator[LabelledThread]:
     """People's gists and key points are few here, since most lean on their debate's question."""
     for group in groups:
+        share = _SHARES.get(group.thread_id.split("/")[0], 1)
         for comment in group.comments:
-            if group.lang == "en" and comment.point and "sarcasm" not in comment.flags:
-                yield _lesson(
-                    group.thread_id, group.title, comment.text, comment.point, comment.parent
-                )
+            if group.lang == "en" and rng.random() < share:
+                point = "" if "sarcasm" in comment.flags else comment.point
+                yield _lesson(group.thread_id, group.title, comment.text, point, comment.parent)
     gists = [
         _lesson(thread["thread_id"], thread["title"], reason, gist)
         for thread in read_lines(data, "stance/train-nyt-debates")
