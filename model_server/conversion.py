@@ -17,8 +17,11 @@ from schemas.errors import GistlineError, first_sentence
 
 log = logging.getLogger(__name__)
 
-_CTRANSLATE2, _GRAPHS = "int8", "graphs-2"  # The number changes with `model_server.bart`'s files.
-_JUDGE = "judge-1"  # And this one with `model_server.judge`'s.
+_CTRANSLATE2, _GRAPHS = (
+    "int8",
+    "graphs-3",
+)  # The number changes with `model_server.seq2seq`.
+_JUDGE = "judge-1"  # And this one with `model_server.judge`.
 _PLAIN_BART = {
     "model_type": "bart",
     "activation_function": "gelu",
@@ -28,7 +31,7 @@ _PLAIN_BART = {
 
 
 def runs_as_graphs(folder: Path) -> bool:
-    """Whether a plain seq2seq is for `model_server.bart`. CTranslate2 runs the others."""
+    """Whether a plain seq2seq is for `model_server.seq2seq`. CTranslate2 runs the others."""
     if gpus():
         return False
     if is_cached(_name(folder, _GRAPHS)):
@@ -39,7 +42,7 @@ def runs_as_graphs(folder: Path) -> bool:
 
 
 def exported(folder: Path) -> Path:
-    """The cached folder with `model_server.bart`'s graphs, and the tokenizer."""
+    """The cached folder with `model_server.seq2seq`'s graphs, and the tokenizer."""
     return cached_folder(_name(folder, _GRAPHS), lambda out: _export(folder, out))
 
 
@@ -70,15 +73,21 @@ def _name(folder: Path, form: str) -> str:
 
 
 def _export(folder: Path, out: Path) -> None:
-    from model_server.bart.export import export_bart
+    from model_server.graphs.weights import AdaptedWeights
+    from model_server.seq2seq.bart import export_bart
+    from model_server.seq2seq.t5 import export_t5
     from model_server.titles.shortlist import load_shortlist
 
     with _converting(read_manifest(folder).base_model, folder, out) as base:
-        from transformers import AutoModelForSeq2SeqLM
+        weights = AdaptedWeights(base, folder / ADAPTER_FILE)
+        if weights.config.model_type == "t5":
+            export_t5(weights, load_shortlist(folder), out)
+        else:
+            from transformers import AutoModelForSeq2SeqLM
 
-        quiet_transformers()
-        network = _merged(AutoModelForSeq2SeqLM.from_pretrained(base), folder)
-        export_bart(network, load_shortlist(folder), out)
+            quiet_transformers()
+            network = _merged(AutoModelForSeq2SeqLM.from_pretrained(base), folder)
+            export_bart(network, load_shortlist(folder), out)
 
 
 def _export_judge(folder: Path, out: Path) -> None:

@@ -12,7 +12,6 @@ from unittest.mock import patch
 import numpy as np
 
 from gistline import suggest_titles
-from model_server.bart.network import Bart
 from model_server.engines import shipped_model
 from model_server.graphs import int8
 from model_server.graphs.builder import FLOAT, Graph
@@ -20,6 +19,7 @@ from model_server.graphs.session import open_session
 from model_server.hardware import cores
 from model_server.hub import fetch_base_model
 from model_server.manifest import read_manifest
+from model_server.seq2seq.network import Searcher
 from model_server.titles.shortlist import load_shortlist
 
 _SAMPLE = 200
@@ -43,13 +43,13 @@ def _products_per_title(bodies: list[str]) -> float:
     sizes: dict[str, list[int]] = {"_encoded": [], "_decode": []}
 
     def counting(name: str, size: Callable[[Any], int]) -> Any:
-        method = getattr(Bart, name)
+        method = getattr(Searcher, name)
 
-        def counted(network: Bart, first: Any, *others: Any) -> Any:
+        def counted(network: Searcher, first: Any, *others: Any) -> Any:
             sizes[name].append(size(first))
             return method(network, first, *others)
 
-        return patch.object(Bart, name, counted)
+        return patch.object(Searcher, name, counted)
 
     with counting("_encoded", lambda body: len(body.ids)), counting("_decode", len):
         suggest_titles(bodies)

@@ -16,8 +16,11 @@ def whole_product(graph: Graph, x_RI: Value, weight_OI: Floats, bias_O: Floats) 
     return graph.op("DynamicQuantizeMatMul", x_RI, *_rounded(weight_OI), "", bias_O)
 
 
-def rowwise_product(graph: Graph, x_RI: Value, weight_OI: Floats, bias_O: Floats) -> Value:
-    return graph.op("Add", times(graph, x_RI, *_rounded(weight_OI)), bias_O)
+def rowwise_product(
+    graph: Graph, x_RI: Value, weight_OI: Floats, bias_O: Floats | None = None
+) -> Value:
+    product_RO = times(graph, x_RI, *_rounded(weight_OI))
+    return product_RO if bias_O is None else graph.op("Add", product_RO, bias_O)
 
 
 def times(

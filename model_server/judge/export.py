@@ -3,44 +3,32 @@
 Shapes: L tokens, R distances, D features, H heads of E features.
 """
 
-import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
-from safetensors import safe_open
 from safetensors.numpy import load_file
 
 from model_server.graphs import int8
 from model_server.graphs.builder import FLOAT, INDEX, Graph, Value
+from model_server.graphs.weights import AdaptedWeights
 from model_server.judge.positions import distance_rows
 from model_server.judge.questions import GRAPH_FILE, MAX_TOKENS, TOKENS_FILE
 from model_server.manifest import ADAPTER_FILE, WEIGHTS_FILE
 
-_LORA_SCALE = 2  # Alpha over rank.
-
 
 def export_judge(base: Path, folder: Path, out: Path) -> None:
     out.mkdir(exist_ok=True)
-    writer = _Writer(base, folder)
-    np.save(
-        out / TOKENS_FILE, writer.stored("deberta.embeddings.word_embeddings.weight").astype("f2")
-    )
-    writer.graph().save(out / GRAPH_FILE)
+    weights = AdaptedWeights(base, folder / ADAPTER_FILE)
+    tokens = weights.stored("deberta.embeddings.word_embeddings.weight").astype("f2")
+    np.save(out / TOKENS_FILE, tokens)
+    _Writer(weights, load_file(folder / WEIGHTS_FILE)).graph().save(out / GRAPH_FILE)
 
 
 class _Writer:
-    def __init__(self, base: Path, folder: Path) -> None:
-        self._config = SimpleNamespace(**json.loads((base / "config.json").read_bytes()))
-        self._file = base / "model.safetensors"
-        self._trained = load_file(folder / ADAPTER_FILE) | load_file(folder / WEIGHTS_FILE)
+    def __init__(self, weights: AdaptedWeights, trained: dict[str, int8.Floats]) -> None:
+        self._weights, self._config, self._trained = weights, weights.config, trained
         self._graph = Graph()
         self._op = self._graph.op
-
-    def stored(self, name: str) -> int8.Floats:
-        with safe_open(self._file, "numpy") as file:  # Kept open, all of it would stay in memory.
-            weights: int8.Floats = file.get_tensor(name)
-        return weights
 
     def graph(self) -> Graph:
         graph, op = self._graph, self._op
@@ -92,7 +80,7 @@ class _Writer:
         return op("Flatten", mixed_1LD, axis=2)
 
     def _distances(self) -> int8.Floats:
-        table = self.stored("deberta.encoder.rel_embeddings.weight").astype("f4")
+        table = self._weights.stored("deberta.encoder.rel_embeddings.weight")
         rows = table[distance_rows(MAX_TOKENS, self._config)]
         spread = np.sqrt(rows.var(1, keepdims=True) + self._config.layer_norm_eps)
         scale, bias = self._linear("deberta.encoder.LayerNorm")
@@ -112,9 +100,4 @@ class _Writer:
         return int8.rowwise_product(self._graph, x_LI, weight, bias)
 
     def _linear(self, name: str) -> tuple[int8.Floats, int8.Floats]:
-        """A layer's weight, with its adapter merged in, and its bias."""
-        weight, bias = (self.stored(f"{name}.{part}").astype("f4") for part in ("weight", "bias"))
-        down, up = (self._trained.get(f"base_model.model.{name}.lora_{s}.weight") for s in "AB")
-        if down is not None and up is not None:
-            weight += _LORA_SCALE * up.astype("f4") @ down.astype("f4")
-        return weight, bias
+        return self._weights.merged(name), self._weights.stored(f"{name}.bias")

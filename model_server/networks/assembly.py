@@ -72,7 +72,10 @@ def check_base(design: Design, base: Path, *, takes_t5: bool = False) -> None:
     types = ("bart", *["t5"] * takes_t5) if is_seq2seq else _ENCODER_TYPES
     if design.method == "judge":
         types = ("deberta-v2",)
-    found = AutoConfig.from_pretrained(base).model_type
+    config = AutoConfig.from_pretrained(base)
+    found = config.model_type
+    if found == "t5" and config.feed_forward_proj != "gated-gelu":
+        found = "t5 without gates, unlike Flan-T5"
     if found not in types:
         raise UsageError(
             f"The base model in {base} is of type {found}, and this recipe needs one of type "

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -11,15 +11,16 @@ from model_server.judge.questions import Verdict
 from model_server.points.brief import Brief
 from model_server.points.checks import MAX_POINT_WORDS, as_clause, is_well_formed
 from model_server.points.quality import of_draft, of_sentence
-from model_server.points.writer import Draft
+from model_server.points.readings import Readings
+from model_server.points.writer import Drafts
 from model_server.sentences import count_words, stop_words
 from model_server.threads.discussion import Discussion
-from model_server.threads.passages import Passage, Passages
+from model_server.threads.passages import Passage
 from model_server.threads.sides import View
 from schemas.inference import Wanted
 
 Author = Literal["outside", "shipped", "reader"]
-Write = Callable[[Sequence[Brief]], list[list[Draft]]]
+Write = Callable[[Sequence[Brief]], list[Drafts]]
 
 LEADING = 3
 """So many of the most liked comments are too important to leave out for a sentence's sake."""
@@ -31,7 +32,6 @@ _DRAFTS_TRIED = 3
 _SENTENCES_TRIED = 3
 _HOPELESS_LIKELIHOOD = -0.5  # Fewer than one in ten such drafts can be printed.
 _OUTSIDE_LIKELIHOOD = -0.1  # A larger model's draft is trusted like one of our surest.
-_MAX_PASSAGE_WORDS = 60
 
 
 class DraftsWantedError(Exception):
@@ -62,29 +62,13 @@ class Proposer:
         request, meaning = discussion.request, discussion.meaning
         self._voices, self._language = meaning.voices, meaning.language
         self._panel, self._screen, self._write = discussion.panel, discussion.screen, write
-        self._title, self._drafts = request.title, request.drafts
-        self._texts = {c.id: c.text for c in request.comments if c.quotable}
-        self._passages = [
-            Passages(meaning.voices, discussion.article, meaning.language, among_voices=among)
-            for among in (True, False)
-        ]
-        self.brief = cache(self._brief)
+        self._drafts, self._readings = request.drafts, Readings(discussion)
 
     def quotable(self, voice: int) -> list[Passage]:
-        """Those within the words that the screen has read.
+        return self._readings.of(voice).passages
 
-        A comment that others repeat whole is still its author's view.
-        """
-        read = self.brief(voice).comment
-        own, repeated = (
-            [passage for passage in passages.of(voice, _MAX_PASSAGE_WORDS) if passage.text in read]
-            for passages in self._passages
-        )
-        return own or repeated
-
-    def _brief(self, voice: int) -> Brief:
-        comment = self._voices[voice].comment
-        return Brief.of(self._title, self._texts.get(comment.parent_id or ""), comment.text)
+    def brief(self, voice: int) -> Brief:
+        return self._readings.of(voice).brief
 
     def points(self, voices: Sequence[int], *, all_needed: bool = False) -> list[Point]:
         """For comments that have passed the screen. One with no printable point gets none."""
@@ -93,9 +77,11 @@ class Proposer:
         left = [voice for voice in voices if voice not in best]
         written = self._write([self.brief(v) for v in left]) if self._write and left else []
         drafts = dict(zip(left, written, strict=False))
-        self._search({v: self._own_options(v, drafts.get(v, [])) for v in left}, best)
+        self._search({v: self._own_options(v, drafts.get(v, Drafts())) for v in left}, best)
         needed = [v for v in left if v not in best and (all_needed or v < LEADING)]
-        self._search({voice: self._own_options(voice, []) for voice in needed}, best, _QUOTABLE)
+        self._search(
+            {voice: self._own_options(voice, Drafts()) for voice in needed}, best, _QUOTABLE
+        )
         return [self._point(voice, *best[voice]) for voice in voices if voice in best]
 
     def _outside_options(self, voices: Sequence[int]) -> dict[int, Iterator[_Option]]:
@@ -116,10 +102,10 @@ class Proposer:
             comment_id=key, headline=brief.headline, text=brief.comment, language=self._language
         )
 
-    def _own_options(self, voice: int, drafts: list[Draft]) -> Iterator[_Option]:
+    def _own_options(self, voice: int, written: Drafts) -> Iterator[_Option]:
         sound = (
             _Option(text, "shipped", partial(of_draft, likelihood))
-            for text, likelihood in drafts
+            for text, likelihood in written.drafts
             if likelihood > _HOPELESS_LIKELIHOOD and self._is_well_formed(text, voice)
         )
         yield from islice(sound, _DRAFTS_TRIED)

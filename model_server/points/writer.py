@@ -1,20 +1,22 @@
-"""Draft a comment's point with BART, on the runtime that also writes titles."""
+"""Draft a comment's point on the runtime that also writes titles."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from model_server.bart.beams import Rules
-from model_server.bart.network import Bart, Body
 from model_server.conversion import exported
 from model_server.manifest import read_manifest
-from model_server.points.brief import Brief
+from model_server.points.brief import NO_POINT, Brief
 from model_server.remembering import Remembered
+from model_server.seq2seq.beams import Rules, Search, Tokens
+from model_server.seq2seq.network import Body, Searcher
 from model_server.titles.shortlist import body_tokens
-from model_server.titles.tokens import SubwordTokenizer
+from model_server.titles.tokens import Source, SubwordTokenizer
 
 _REMEMBERED_COMMENTS = 50_000
 _COMMENTS_PER_SEARCH = 4
+_HANDICAP = 3.0  # Writing nothing is so short that it would end the search for any other draft.
 
 
 class Draft(NamedTuple):
@@ -23,29 +25,42 @@ class Draft(NamedTuple):
     """The mean log-probability of its tokens."""
 
 
+class Drafts(NamedTuple):
+    drafts: Sequence[Draft] = ()
+    """The likeliest first."""
+    doubt: float = 0.0
+    """The writer's probability that the comment has no view to print."""
+
+
 class PointWriter:
     def __init__(self, folder: Path, beams: int | None = None) -> None:
         path, design = exported(folder), read_manifest(folder).design
         self.drafts = Remembered(self._write, _REMEMBERED_COMMENTS, _COMMENTS_PER_SEARCH).answers
-        """For each brief, the likeliest first."""
         self._tokenizer = SubwordTokenizer(path, design)
-        self._network = Bart(path)
+        self._network = Searcher(path)
         search, end = design.search, self._tokenizer.vocabulary.end
         limits = search.min_tokens, design.tokenization.target_tokens, search.no_repeat
         self._rules = Rules(beams or search.beams, *limits, end, prunes=True)
+        self._nothing = tuple(self._tokenizer.title_ids(NO_POINT, Source("", [], [])))
 
-    def _write(self, briefs: Sequence[Brief]) -> list[list[Draft]]:
+    def _write(self, briefs: Sequence[Brief]) -> list[Drafts]:
         tokenizer, vocabulary = self._tokenizer, self._tokenizer.vocabulary
         sources = [tokenizer.source(brief.source()) for brief in briefs]
-        bodies = (Body(s.ids, [*body_tokens(s, tokenizer), vocabulary.end]) for s in sources)
+        always = [*self._nothing, vocabulary.end]
+        bodies = (Body(s.ids, body_tokens(s, tokenizer) + always, self._rewards) for s in sources)
         searches = dict(self._network.search(bodies, vocabulary.prefix, self._rules))
-        return [
-            sorted(
-                (
-                    Draft(tokenizer.title(list(ids), source), likelihood / (len(ids) + 1))
-                    for _, likelihood, ids, _ in searches[place].ended
-                ),
-                key=lambda draft: -draft.likelihood,
-            )
-            for place, source in enumerate(sources)
-        ]
+        return [self._drafts(searches[place], source) for place, source in enumerate(sources)]
+
+    def _rewards(self, written: Tokens, choices: Sequence[int]) -> list[float]:
+        ends_nothing, end = written == self._nothing, self._rules.end
+        return [-_HANDICAP * (ends_nothing and token == end) for token in choices]
+
+    def _drafts(self, search: Search, source: Source) -> Drafts:
+        likelihoods = {beam.tokens: beam.likelihood for beam in search.ended}
+        doubt = math.exp(likelihoods.pop(self._nothing, -math.inf))
+        drafts = (
+            Draft(self._tokenizer.title(list(ids), source), likelihood / (len(ids) + 1))
+            for ids, likelihood in likelihoods.items()
+            if self._tokenizer.vocabulary.unknown not in ids
+        )
+        return Drafts(sorted(drafts, key=lambda draft: -draft.likelihood), doubt)

@@ -35,16 +35,15 @@ class Passages:
         self, voices: list[Voice], article: str, language: str, *, among_voices: bool = True
     ) -> None:
         self._voices, self._language = voices, language
-        self._letters = [_letters(voice.text) if among_voices else "" for voice in voices]
-        self._everything = "\n".join([_letters(article), *self._letters])
+        self._letters = [echoable(voice.text) if among_voices else "" for voice in voices]
+        self._everything = "\n".join([echoable(article), *self._letters])
 
     def of(self, index: int, max_words: int) -> list[Passage]:
         """Each quotable run of whole sentences in one voice."""
         voice = self._voices[index]
         echoed = tuple(
-            len(letters) >= _MIN_ECHO_CHARS
-            and self._everything.count(letters) > self._letters[index].count(letters)
-            for letters in (_letters(sentence.text) for sentence in voice.sentences)
+            letters != "" and self._everything.count(letters) > self._letters[index].count(letters)
+            for letters in (echoable(sentence.text) for sentence in voice.sentences)
         )
         is_reply = voice.comment.parent_id is not None
         runs = _quotable_runs(voice.comment.text, voice.sentences, echoed, is_reply, self._language)
@@ -113,5 +112,7 @@ def _is_one_stretch(run: Sequence[Sentence], text: str, written: str, language: 
 
 
 @lru_cache(2 * REMEMBERED_COMMENTS)
-def _letters(text: str) -> str:
-    return re.sub(rf"[\W_{GAP}]+", "", text.casefold())
+def echoable(text: str) -> str:
+    """Its letters, by which a quotation is found. Empty if they could recur by chance."""
+    letters = re.sub(rf"[\W_{GAP}]+", "", text.casefold())
+    return letters if len(letters) >= _MIN_ECHO_CHARS else ""

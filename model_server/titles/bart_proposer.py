@@ -1,14 +1,14 @@
-"""Propose titles with BART on a CPU, by `model_server.bart`."""
+"""Propose titles with BART on a CPU, by `model_server.seq2seq`."""
 
 from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
 
-from model_server.bart.beams import Rules, no_rewards
-from model_server.bart.network import Bart, Body
 from model_server.conversion import exported
 from model_server.design import Design
 from model_server.hardware import cores
+from model_server.seq2seq.beams import Rules, no_rewards
+from model_server.seq2seq.network import Body, Searcher
 from model_server.titles.candidates import Brief, Candidate
 from model_server.titles.shortlist import body_tokens
 from model_server.titles.steering import Steering
@@ -26,7 +26,7 @@ class BartProposer:
         self.threads = cores()
         self._design = design
         self._tokenizer = SubwordTokenizer(path, design)
-        self._network = Bart(path)
+        self._network = Searcher(path)
 
     def propose(
         self, briefs: Iterator[Brief], quality: Quality

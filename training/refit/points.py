@@ -127,7 +127,7 @@ def _best_drafts(stored: StoredThread, writer: PointWriter, model: Path) -> Iter
         )
         if passes
     ]
-    for brief, drafts in zip(briefs, writer.drafts(briefs, TimeSlice()), strict=True):
+    for brief, (drafts, _) in zip(briefs, writer.drafts(briefs, TimeSlice()), strict=True):
         sound = [d for d in drafts if is_well_formed(d.text, brief, _LANGUAGE, judge.tokenizer)]
         points = [draft.text for draft in sound]
         verdicts = panel.alone(points), panel.against((brief.comment, point) for point in points)

@@ -7,7 +7,7 @@ import pytest
 from gistline import summarize_thread
 from model_server.engines import load_engine, shipped_model
 from model_server.judge.network import Judge
-from model_server.points.writer import Bart
+from model_server.points.writer import Searcher
 from schemas.inference import INTERFACE, ThreadReply, ThreadRequest
 
 FERRY = "Island ferry to stop running on Sundays"
@@ -157,7 +157,7 @@ def test_in_spanish_and_korean_points_are_readers_sentences(title, texts):
 def test_new_likes_choose_again_without_a_network(monkeypatch):
     before = summarize(AGAINST[0], FOR, ASIDE)
     monkeypatch.setattr(Judge, "_verdict", None)
-    monkeypatch.setattr(Bart, "search", None)
+    monkeypatch.setattr(Searcher, "search", None)
     after = summarize_thread(thread(AGAINST[0], FOR, ASIDE, likes=[3, 500, 1]), title=FERRY)
     assert [reply["viewpoints"][0]["comment_id"] for reply in (before, after)] == ["0", "1"]
 

@@ -81,7 +81,7 @@ def test_a_writer_learns_from_points_and_gists(tiny_recipe, tmp_path):
     file, out = write_lines(tmp_path / "points.jsonl", *threads), tmp_path / "model"
     train_part([file], out, Run("writer", tiny_recipe("writer", epochs=150)))
     briefs = [Brief.of(None, None, issue["body"]) for issue in ISSUES]
-    written = [drafts[0].text for drafts in PointWriter(out / "writer").drafts(briefs, TimeSlice())]
+    written = [d.drafts[0].text for d in PointWriter(out / "writer").drafts(briefs, TimeSlice())]
     assert sum(text == issue["title"] for text, issue in zip(written, ISSUES, strict=True)) >= 18
 
 

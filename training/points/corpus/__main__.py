@@ -53,6 +53,8 @@ def main(data: Path, out: Path) -> None:
     rng = random.Random(0)
     groups = [*public_groups(data), *invented_groups()]
     english, spanish, korean = ([g for g in groups if g.lang == c] for c in ("en", "es", "ko"))
+    real = [group for group in english if not group.thread_id.startswith("invented/")]
+    invented = [group for group in english if group.thread_id.startswith("invented/")]
     titles = [group.title for group in english]
     written = writer_lessons(groups, data, rng)
     files = {"writer": [lesson for lesson in written if not is_held_out(lesson.thread_id)]}
@@ -70,8 +72,8 @@ def main(data: Path, out: Path) -> None:
             (2000, judging.drafts(english)),
             (2000, judging.drafts(english, alone=True)),
             (100, judging.foreign_points(english, rng)),
-            *of_groups([g for g in english if not g.thread_id.startswith("invented/")], 0.15),
-            *of_groups([g for g in english if g.thread_id.startswith("invented/")], 0.13),
+            *of_groups(real, 0.15),
+            *of_groups(invented, 0.13),
             (200, judging.moderated(data, "toxic-spans", titles, rng)),
         ],
         "judge-insults": [
@@ -89,6 +91,19 @@ def main(data: Path, out: Path) -> None:
             (280, judging.foreign_points(spanish + korean, rng)),
             (450, judging.moderated(data, "beep-ko", [None, *(g.title for g in korean)], rng)),
             (120, judging.moderated(data, "toxic-spans", titles, rng)),
+        ],
+        "judge-screen": [
+            (1600, judging.some_untitled(judging.comments(real, flagged=False), rng)),
+            (900, judging.some_untitled(judging.comments(real, flagged=True), rng)),
+            (450, judging.some_untitled(judging.long_comments(real), rng)),
+            (300, judging.moderated(data, "toxic-spans", [None], rng)),
+            (100, judging.toxic_sentences(data, titles, rng)),
+            (300, judging.sentences(real, alone=True)),
+            (200, judging.written_points(real)),
+            (100, judging.drafts(english)),
+            (100, judging.drafts(english, alone=True)),
+            *of_groups(real, 0.25),
+            *of_groups(invented, 0.06),
         ],
     }
     files |= {name: mixed(mixture, rng) for name, mixture in mixtures.items()}

@@ -13,6 +13,9 @@ Lessons = Iterator[LabelledThread]
 
 FLAGS = ("insult", "sarcasm", "accusation", "empty")
 
+_COARSE = 0.25  # Swearing or scorn with no abuse: it may give a point, but is not to be quoted.
+_LONG_WORDS = 80
+_UNTITLED = 0.2
 _SAME: Labels = {"supports": 1, "same": 1}
 _AGREES: Labels = {"supports": 1, "same": 0}
 _OPPOSES: Labels = {"opposes": 1, "same": 0}
@@ -36,9 +39,25 @@ def comments(groups: Iterable[Group], *, flagged: bool) -> Lessons:
         for comment in group.comments:
             if bool(comment.flags) == flagged:
                 labels: Labels = {flag: flag in comment.flags for flag in FLAGS}
+                if "coarse" in comment.flags:
+                    labels["insult"] = _COARSE
                 if len(comment.sentences) == 1:
                     labels["alone"] = bool(comment.alone)
                 yield lesson(group.thread_id, group.title, comment.text, labels)
+
+
+def long_comments(groups: Iterable[Group]) -> Lessons:
+    """A mixture favours short lessons, and then a long comment has more chances to be stopped."""
+    for group in groups:
+        long = [comment for comment in group.comments if count_words(comment.text) > _LONG_WORDS]
+        for flagged in (True, False):
+            yield from comments([group.model_copy(update={"comments": long})], flagged=flagged)
+
+
+def some_untitled(lessons: Lessons, rng: random.Random) -> Lessons:
+    """A comment is no ruder for having no headline."""
+    for own in lessons:
+        yield own.model_copy(update={"title": None}) if rng.random() < _UNTITLED else own
 
 
 def sentences(groups: Iterable[Group], *, alone: bool) -> Lessons:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_server.bart.beams import Rewards, Rules, Search, no_rewards
 from model_server.graphs.session import open_session
+from model_server.seq2seq.beams import Rewards, Rules, Search, no_rewards
 
 _HIDDEN = np.float32(-1e9)
 _LANES = 16  # Padded to whole vectors, a sum has the same order whatever padding follows.
@@ -29,7 +29,7 @@ class Body(NamedTuple):
     rewards: Rewards = no_rewards
 
 
-class Bart:
+class Searcher:
     """Several threads may search at once. Each search uses one core."""
 
     def __init__(self, folder: Path) -> None:
@@ -39,8 +39,9 @@ class Bart:
         self._tables: Arrays = {
             file.stem: np.asarray(np.load(file, mmap_mode="r")) for file in folder.glob("*.npy")
         }
-        self._heads: int = json.loads((folder / "sizes.json").read_text())["heads"]
-        self._size = self._tables["tokens"].shape[1] // self._heads
+        self._outputs = self._tables.get("outputs", self._tables["tokens"])
+        sizes: dict[str, int] = json.loads((folder / "sizes.json").read_text())
+        self._heads, self._size = sizes["heads"], sizes["size"]
         self._caches = len(self._encoder.get_outputs()) // 2
 
     def search(
@@ -102,7 +103,7 @@ class Bart:
         for row, own in enumerate(owns):
             own_BO[row, : len(own)] = own
         return {
-            "own": self._tables["tokens"][own_BO],
+            "own": self._outputs[own_BO],
             "own_bias": np.where(own_BO < 0, _HIDDEN, self._tables["bias"][own_BO])[:, None],
             "ids": np.hstack([np.tile(common_V, (len(bodies), 1)), own_BO]),
         }

@@ -1,1 +1,0 @@
-"""BART for a CPU: two int8 graphs on ONNX Runtime, and a beam search that does little work."""

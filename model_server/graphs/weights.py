@@ -1,0 +1,30 @@
+"""Read a base model's weights one at a time, with a LoRA adapter merged in. This needs no torch."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+from model_server.graphs.int8 import Floats
+
+_LORA_SCALE = 2  # Alpha over rank.
+
+
+class AdaptedWeights:
+    def __init__(self, base: Path, adapter: Path) -> None:
+        self.config = SimpleNamespace(**json.loads((base / "config.json").read_bytes()))
+        self._file, self._adapter = base / "model.safetensors", load_file(adapter)
+
+    def stored(self, name: str) -> Floats:
+        with safe_open(self._file, "numpy") as file:  # Kept open, all of it would stay in memory.
+            weights: Floats = file.get_tensor(name).astype("f4", copy=False)
+        return weights
+
+    def merged(self, layer: str) -> Floats:
+        weight = self.stored(f"{layer}.weight")
+        down, up = (self._adapter.get(f"base_model.model.{layer}.lora_{s}.weight") for s in "AB")
+        if down is not None and up is not None:
+            weight += _LORA_SCALE * up.astype("f4") @ down.astype("f4")
+        return weight

@@ -1,0 +1,64 @@
+"""Write BART as graphs. Weights have the names that transformers gives them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from model_server.graphs import int8
+from model_server.graphs.builder import Value
+from model_server.seq2seq.layers import Part, Side, Stack, export
+
+_FIRST_POSITION = 2  # BART's table of positions starts with two unused rows.
+_PARTS = {"own": "self_attn", "source": "encoder_attn", "feed_forward": "final"}
+
+
+def export_bart(network: Any, shortlist: Sequence[int], out: Path) -> None:
+    """`network` is transformers' model."""
+    weights = {name: w.float().numpy() for name, w in network.model.state_dict().items()}
+    tables = {
+        "tokens": network.lm_head.weight.detach().float().numpy(),
+        "bias": network.final_logits_bias.float().numpy()[0],
+    }
+    for side in ("encoder", "decoder"):
+        tables[side] = weights[f"{side}.embed_positions.weight"][_FIRST_POSITION:]
+    export(partial(_Bart, weights, network.config), tables, shortlist, out)
+
+
+class _Bart(Stack):
+    def __init__(self, weights: Mapping[str, int8.Floats], config: Any, side: Side) -> None:
+        layers, heads = (getattr(config, f"{side}_{key}") for key in ("layers", "attention_heads"))
+        size = config.d_model // heads
+        super().__init__(side, layers, heads, size, size**-0.5)
+        self._weights = weights
+        self._product = int8.whole_product if side == "encoder" else int8.rowwise_product
+
+    def first(self, x_RD: Value) -> Value:
+        return self._norm(x_RD, f"{self.side}.layernorm_embedding")
+
+    def project(self, x_RD: Value, layer: int, part: Part, roles: str) -> Value:
+        name = f"{'decoder' if part == 'source' else self.side}.layers.{layer}.{_PARTS[part]}"
+        return self._linear(x_RD, *(f"{name}.{role.replace('o', 'out')}_proj" for role in roles))
+
+    def feed_forward(self, x_RD: Value, layer: int) -> Value:
+        name = f"{self.side}.layers.{layer}"
+        return self._linear(self.graph.op("Gelu", self._linear(x_RD, f"{name}.fc1")), f"{name}.fc2")
+
+    def residual(
+        self, x_RD: Value, layer: int, part: Part, change: Callable[[Value], Value]
+    ) -> Value:
+        name = f"{self.side}.layers.{layer}.{_PARTS[part]}_layer_norm"
+        return self._norm(self.graph.op("Add", x_RD, change(x_RD)), name)
+
+    def _linear(self, x_RD: Value, *names: str) -> Value:
+        weight, bias = (
+            np.concatenate([self._weights[f"{name}.{part}"] for name in names])
+            for part in ("weight", "bias")
+        )
+        return self._product(self.graph, x_RD, weight, bias)
+
+    def _norm(self, x_RD: Value, name: str) -> Value:
+        scale, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        return self.graph.op("LayerNormalization", x_RD, scale, bias)
