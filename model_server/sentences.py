@@ -1,57 +1,20 @@
-"""Guess a text's language and split it into sentences."""
+"""Split a text into sentences, and count its words."""
 
 import re
 from bisect import bisect_right
-from collections import Counter
 from functools import cache
 
 import sentencex
 import stopwordsiso
 
-_SCRIPTS = {
-    "ko": re.compile("[\uac00-\ud7af]"),
-    "ja": re.compile("[\u3040-\u30ff]"),
-    "zh": re.compile("[\u4e00-\u9fff]"),
-    "ru": re.compile("[\u0400-\u04ff]"),
-    "el": re.compile("[\u0370-\u03ff]"),
-    "he": re.compile("[\u05d0-\u05ea]"),
-    "ar": re.compile("[\u0620-\u064a]"),
-    "hi": re.compile("[\u0900-\u097f]"),
-    "th": re.compile("[\u0e00-\u0e7f]"),
-}
 DENSE_SCRIPTS = ("ko", "ja", "zh")  # One character says about as much as four Latin letters.
-_LATIN_LANGUAGES = ("en", "es", "pt", "fr", "de", "it", "nl", "pl", "tr", "id", "vi")
-_LATIN_WORD = re.compile("[a-zà-ÿā-žạ-ỹ]{2,}")
 _UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
 _INITIAL = re.compile(r"\b(?:[A-Z]|vs?|Sen|Rep|Gov|Pres|Gen|Jr|Sr)\. $")
-_SAMPLE_CHARS = 20_000
 
 
 @cache
 def stop_words(language: str) -> frozenset[str]:
     return frozenset(stopwordsiso.stopwords(language))
-
-
-def guess_language(text: str) -> str:
-    """An ISO 639-1 code, by script and then by stop words. English when nothing speaks against it.
-
-    A script stands for its largest language, so all Cyrillic is "ru".
-    """
-    text = text[:_SAMPLE_CHARS].lower()
-    words = _LATIN_WORD.findall(text)
-    letters = Counter({"latin": sum(map(len, words))})
-    for language, script in () if text.isascii() else _SCRIPTS.items():
-        letters[language] = len(script.findall(text)) * (4 if language in DENSE_SCRIPTS else 1)
-    if letters["ja"] > letters["zh"] / 10:
-        letters["ja"] += letters.pop("zh")
-    if (most := letters.most_common(1)[0][0]) != "latin":
-        return most
-    uses = Counter(words)
-    votes = {
-        c: sum(map(uses.__getitem__, stop_words(c).intersection(uses))) for c in _LATIN_LANGUAGES
-    }
-    votes["en"] += 1
-    return max(votes, key=votes.__getitem__)
 
 
 def split_sentences(text: str, language: str) -> list[str]:

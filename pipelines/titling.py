@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from model_server.titles.habits import prefix_of, with_prefix
 from model_server.titles.problems import title_problems
 from pipelines.fold import known_time
 from pipelines.parsing import IssueVersion
@@ -37,10 +38,13 @@ class TitleJob:
 
     def finish(self, answer: bytes | None) -> TitleRow | RejectRow:
         """The row, given the model's answer to `request()`, or None if there was no request."""
+        prefix = prefix_of(self.version.issue.title)
         if answer is not None:
-            reply = TitleReply.model_validate_json(answer)
+            reply = _prefixed(TitleReply.model_validate_json(answer), prefix)
         elif known := self._known():
             reply = TitleReply.model_validate(known, from_attributes=True)
+            if prefix != (earlier := prefix_of(known.original_title)):
+                reply = _prefixed(reply, prefix, earlier)
         else:
             reply = _SPARED
         if reply.status == "failed":
@@ -67,6 +71,14 @@ class TitleJob:
     @cached_property
     def _request(self) -> TitleRequest:
         return TitleRequest(body=self.version.issue.body or "", quality=self.quality)
+
+
+def _prefixed(reply: TitleReply, prefix: str, earlier: str = "") -> TitleReply:
+    if not reply.title:
+        return reply
+    titles = reply.title, *reply.alternatives
+    title, *others = (with_prefix(own.removeprefix(earlier), prefix) for own in titles)
+    return reply.model_copy(update={"title": title, "alternatives": others})
 
 
 def deletion_row(version: IssueVersion, revision: int) -> TitleRow:

@@ -25,9 +25,7 @@ def backfill(
     inputs: options.Inputs,
     settings: Settings,
     hints: Hints,
-    only_poor_titles: Annotated[
-        bool, Option("--only-poor-titles", help="Suggest a title only where it has a problem.")
-    ] = False,
+    only_poor_titles: options.OnlyPoorTitles = False,
     redo: Annotated[
         bool, Option("--redo", help="Also redo the rows that another model made.")
     ] = False,

@@ -49,6 +49,9 @@ Out = Annotated[str, Option(metavar="DIR", help="The folder for the tables: a pa
 Quality = Annotated[
     Literal["fast", "balanced", "best"], Option(help="How hard to search for a title on a CPU.")
 ]
+OnlyPoorTitles = Annotated[
+    bool, Option("--only-poor-titles", help="Suggest a title only where it has a problem.")
+]
 Shards = Annotated[
     int | None,
     Option(

@@ -83,6 +83,7 @@ def stream(
     timing: Timing,
     outlets: Outlets,
     map: options.Map = None,
+    only_poor_titles: options.OnlyPoorTitles = False,
     until_caught_up: Annotated[
         bool, Option("--until-caught-up", help="Process what the topics hold now, then exit.")
     ] = False,
@@ -103,7 +104,9 @@ def stream(
         from pipelines.cluster.choice import shared_folder
         from pipelines.streaming.driver import stream
 
-        settings = replace(settings, timing=timing, mapping=tuple(map or ()))
+        settings = replace(
+            settings, timing=timing, mapping=tuple(map or ()), only_poor_titles=only_poor_titles
+        )
         if folder := shared_folder(settings):
             from pipelines.cluster.stream import stream_on_cluster
 

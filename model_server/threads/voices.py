@@ -7,7 +7,8 @@ from functools import lru_cache
 from itertools import compress, islice
 from typing import NamedTuple
 
-from model_server.sentences import guess_language, split_sentences
+from model_server.language import guess_language
+from model_server.sentences import split_sentences
 from model_server.threads.cleaning import own_paragraphs
 from model_server.threads.copies import are_new
 from schemas.inference import ThreadComment

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, takewhile
 
-from model_server.sentences import DENSE_SCRIPTS, count_words, guess_language, split_sentences
+from model_server.language import guess_language
+from model_server.sentences import DENSE_SCRIPTS, count_words, split_sentences
 from model_server.titles.candidates import is_whole, overlap, repeats_itself
 from model_server.titles.preparation import PreparedBody
 

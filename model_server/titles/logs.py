@@ -29,7 +29,8 @@ _PREFIX = re.compile(
 _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b(?![.(]\w)(:\s*\S)?")
 _CRASH = re.compile(
     r"\bpanic(?:ked at|:)|segmentation fault|\bSIG(?:SEGV|ABRT|BUS|ILL)\b|internal compiler error"
-    r"|assertion\b.{0,200}\bfailed|\bfatal(?: error)?:|check failed:|undefined reference to",
+    r"|assertion\b.{0,200}\bfailed|\bfatal(?: error)?:|check failed:|undefined reference to"
+    r"|terminate called after",
     re.I,
 )
 _ERROR = re.compile(r"\berror(?: ?\[?[A-Z]+\d+\]?)?: *\S|\b(?-i:ERROR|FATAL|SEVERE)\b", re.I)
@@ -41,7 +42,7 @@ _TROUBLE = re.compile(
 # A quick test that most lines fail. Each pattern above needs one of these.
 _ANY_SIGN = re.compile(
     r"error|exception|panic|segmentation|sig[sabi]|fa[it][la]|undefined|severe|can(?:no|')t"
-    r"|could not|unable|not found|denied|refused|timed out|no such|warning"
+    r"|could not|unable|not found|denied|refused|timed out|no such|warning|terminate"
 )
 _AFTERMATH = re.compile(
     r"aborting due to|^(?:raise|throw|throws|except|catch|import|public|private)\b|\bcatch ?\("

@@ -19,6 +19,10 @@ _INLINE_SYNTAX = re.compile(r"[`\[<&]")
 _MARKUP_SIGN = re.compile(r"[\[!<*~_`]")
 
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_CODE_OR_STYLE = re.compile(
+    r"(?P<code>```.*?(?:```|\Z)|`[^`\n]*`)|<style\b[^<>]{0,200}>(?:[^<]|<!--)*+</style>",
+    re.S | re.I,
+)
 _HTML_PRE = re.compile(r"</?pre\b[^<>]*>", re.I)
 _HTML_BREAK = re.compile(r"</?(?:br|p|div|li|tr|details|summary|h[1-6])\b[^<>]*>")
 _HTML_TAG = re.compile(
@@ -26,6 +30,8 @@ _HTML_TAG = re.compile(
     r"|tbody|blockquote|hr|center)(?:\s[^<>]*|/)?>"
 )
 _URL = re.compile(r"<?\b(?:https?|ftp)://[^\s<>\"')\]]*[^\s<>\"')\].,;:]>?")
+_HOST = re.compile(r"://(?:[^/]*@)?(?:www\.)?([^/?#>]*)")
+_WORD_BEFORE, _WORD_AFTER = re.compile(r"(?<=[^\W\d] )"), re.compile(r" [a-z]")
 _STRONG = re.compile(r"(?<![\w*])(\*{1,3}|~~)(?=[^\s*])(.{1,300}?)(?<=[^\s*])\1(?![\w*])")
 _UNDERSCORED_PHRASE = re.compile(r"(?<!\w)(_{1,2})([^\W_][^_]{0,300} [^_]{0,300}[^\s_])\1(?!\w)")
 _BOLD_LINE = re.compile(r"(\*{1,3}|__)[^*]{2,200}\1\s*:?")
@@ -61,6 +67,8 @@ def parse(body: str) -> list[Line]:
         body = f"{body[:_HEAD_CHARS]}\n{body[-_TAIL_CHARS:]}"
     body = _CONTROL.sub("", body.replace("\r\n", "\n").replace("\r", "\n"))
     body = _HTML_PRE.sub("\n```\n", _HTML_COMMENT.sub("", body))
+    if "</style>" in body.lower():
+        body = _CODE_OR_STYLE.sub(lambda found: found["code"] or "", body)
     if "```" not in body and _JIRA_SIGNS.search(body):
         body = _jira_to_markdown(body)
     body = "\n".join(line[:_MAX_LINE_CHARS] for line in body.split("\n"))
@@ -135,4 +143,12 @@ def _plain(source: str) -> str:
 
 
 def _tidy(text: str) -> str:
-    return " ".join((_URL.sub("", text) if "://" in text else text).split())
+    return " ".join((_URL.sub(_named_if_needed, text) if "://" in text else text).split())
+
+
+def _named_if_needed(url: re.Match[str]) -> str:
+    """A link that is a part of a sentence leaves its host, and any other leaves nothing."""
+    is_needed = _WORD_BEFORE.match(url.string, url.start()) or _WORD_AFTER.match(
+        url.string, url.end()
+    )
+    return host[1] if is_needed and (host := _HOST.search(url[0])) else ""

@@ -8,8 +8,11 @@ from typing import NamedTuple
 from model_server.design import Tokenization
 from model_server.sentences import count_words
 from model_server.titles import logs, markup, templates
+from model_server.titles.private import without_private
+from model_server.titles.stock_phrases import without_stock
 from model_server.titles.templates import Section
 
+_PROSE_LINES = 16
 _CODE_LINES_PER_BLOCK = 3
 _CODE_LINE_CHARS = 100
 _SHORTEST_CUT = 60
@@ -39,7 +42,7 @@ class PreparedBody:
     text: str
     """What the model reads. It is empty when the body says nothing."""
     prose: tuple[str, ...]
-    """The reporter's own lines, those that describe the problem first."""
+    """The reporter's first lines, those that describe the problem first."""
     error: str | None
     """The line of output that best names the failure."""
     has_report: bool = False
@@ -54,7 +57,7 @@ class _Piece(NamedTuple):
 
 
 def prepare_body(body: str, max_chars: int = Tokenization().source_chars) -> PreparedBody:
-    """Drop markup, boilerplate and dumps; keep the reporter's words and the telling log line."""
+    """Drop markup, boilerplate, dumps and secrets. Keep the reporter's words and the error."""
     prose: list[_Piece] = []
     output: list[_Piece] = []
     code: list[_Piece] = []
@@ -84,11 +87,20 @@ def prepare_body(body: str, max_chars: int = Tokenization().source_chars) -> Pre
         )
     ]
     prose.sort(key=lambda piece: piece.rank)
+    text, error, *lines = without_private(
+        [
+            _render(_within_budget(errors + prose + code, max_chars)),
+            errors[0].text if errors else "",
+            *(piece.text for piece in prose[:_PROSE_LINES]),
+        ]
+    )
     return PreparedBody(
-        text=_render(_within_budget(errors + prose + code, max_chars)),
-        prose=tuple(piece.text for piece in prose),
-        error=errors[0].text if errors else None,
-        has_report=bool(prose) and prose[0].rank == _REPORT and prose[0].position not in headings,
+        text=text,
+        prose=tuple(filter(None, lines)),
+        error=error or None,
+        has_report=any(lines[:1])
+        and prose[0].rank == _REPORT
+        and prose[0].position not in headings,
     )
 
 
@@ -114,7 +126,8 @@ def _in_sections(lines: list[markup.Line]) -> Iterator[tuple[Section, markup.Lin
             inline = _INLINE_HEADING.fullmatch(line.text)
             opened = templates.section_of(inline[1]) if inline else None
             if inline and opened is Section.ENVIRONMENT:
-                yield opened, line._replace(text=inline[2])
+                is_report = section is not opened and not templates.is_value(inline[2])
+                yield (section, line) if is_report else (opened, line._replace(text=inline[2]))
                 continue
             if inline and opened and not logs.severity(line.text) > 1:
                 section, line = opened, line._replace(text=inline[2])
@@ -134,12 +147,12 @@ def _is_sentence(text: str) -> bool:
     return (
         words + ideographs >= _LONG_SENTENCE_WORDS // 2
         and not templates.is_setting(text)
-        and not templates.is_boilerplate(text)
+        and not templates.is_boilerplate(without_stock(text))
     )
 
 
 def _reporters_words(section: Section, text: str) -> str:
-    text = templates.without_greeting(text)
+    text = without_stock(templates.without_greeting(text))
     if templates.is_boilerplate(text) or templates.is_setting(text):
         return ""
     if section is Section.ENVIRONMENT and len(text.split()) < _LONG_SENTENCE_WORDS:
@@ -152,7 +165,7 @@ def _is_worth_excerpting(section: Section, text: str) -> bool:
         section is Section.ENVIRONMENT
         or _PREAMBLE.match(text)
         or templates.is_setting(text)
-        or templates.is_boilerplate(logs.shorten(text))
+        or templates.is_boilerplate(without_stock(logs.shorten(text)))
     )
 
 

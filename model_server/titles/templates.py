@@ -73,24 +73,22 @@ _HEADINGS = {
 }
 _DECORATION = re.compile(r"^[\W\d_]+|[^\w)]+$")
 
-_PROMPT = _any_of(
-    r"an? (?:clear|brief|short)(?: and concise)? description of",
-    r"if applicable, |if possible, (?:provide|include)|add any other context",
-    r"please (?:answer|describe|provide|fill|complete|include|paste|make sure|search|delete)\b",
-    r"steps to reproduce the (?:behaviou?r|problem|issue):?$",
+_NO_ANSWER = _any_of(
+    r"please describe\.$|_?no response_?$|n/?a\.?$|none\.?$|yes\.?$|no\.?$|\[[ xX]?\]",
     r"(?:go to|click on|scroll down to) '\.+'|see error$",
-    r"a complete runnable program is good|a link on \S+ is best",
-    r"thanks? (?:you )?for (?:fil|report)",
-    r"i(?: have|'ve) (?:searched|read) (?:the|for|existing|through) "
-    r".{0,60}(?:issues|guide|readme)",
-    r"i have (?:verified that the issue exists|included in the \")|paste your \w+ here",
-    r"describe (?:steps|what you|the steps)\b|.{0,80}\((?:where|if) applicable\)",
-    r"_?no response_?$|n/?a\.?$|none\.?$|yes\.?$|no\.?$|\[[ xX]?\]",
-    r"(?:original issue )?(?:reported|submitted|created|migrated|imported) (?:on|by|from)\b",
     r"(?:/?cc:? )?(?:@[\w/-]+[ ,]*)+$",
     r"(?:many )?(?:thanks?|thx|cheers|(?:best |kind )?regards)\b.{0,30}$",
     r"any (?:help|ideas?|suggestions?|thoughts)\b.{0,40}$",
 )
+_CREDIT = re.compile(
+    r"\W*(?:original(?:ly)? )?(?:(?:issue|bug|ticket|comment|report|post) \S{0,12} ?)??"
+    r"(?:(?:report|submitt|creat|migrat|import|open|post|fil|copi|mov)ed|(?<=l )\w+)"
+    r" (?:on|by|from)\b",
+    re.I,
+)
+_NAME_OR_TIME = re.compile(r"\([^()]*\)|\b(?:on|by|from|at|as|via) \S+|\S*[\dA-Z@./]\S*")
+_LOWER_CASE_WORD = re.compile(r"(?<!\S)[^\W\d_A-Z]{2,}(?![^\s.,])")
+_CLAUSE_WORDS = 3
 _GREETING = re.compile(
     r"(?:hi|hello|hey|dear|greetings)\b(?: (?:all|there|team|guys|everyone|folks))?(?:[,.!:]+ *|$)",
     re.I,
@@ -116,14 +114,28 @@ def section_of(heading: str) -> Section | None:
 
 
 def is_boilerplate(line: str) -> bool:
-    """Whether a line is a template's prompt, a checkbox or a courtesy."""
-    return bool(_PROMPT.match(line)) or not any(map(str.isalpha, line))
+    """Whether a line is a placeholder, a checkbox, a courtesy or an importer's header."""
+    return bool(_NO_ANSWER.match(line)) or not any(map(str.isalpha, line)) or _is_credit(line)
+
+
+def _is_credit(line: str) -> bool:
+    """It says who wrote the report, where and when, and no more."""
+    credit = _CREDIT.match(line)
+    rest = credit and _NAME_OR_TIME.sub("", line[line.rindex(" ", 0, credit.end()) :])
+    return rest is not None and len(_LOWER_CASE_WORD.findall(rest)) < 2
 
 
 def is_setting(line: str) -> bool:
     """Whether a line only states a version, a platform or a variable."""
     label = _SETTING.match(line)
-    return label is not None and len(line[label.end() :].split()) <= _MAX_SETTING_VALUE_WORDS
+    return label is not None and is_value(line[label.end() :])
+
+
+def is_value(text: str) -> bool:
+    """Whether what follows a setting's label names something, and is no clause."""
+    plain_words = _LOWER_CASE_WORD.findall(re.sub(r"\([^()]*\)", "", text))
+    is_clause = len(plain_words) >= _CLAUSE_WORDS and not any(map(str.isdigit, text))
+    return len(text.split()) <= _MAX_SETTING_VALUE_WORDS and not is_clause
 
 
 def without_greeting(line: str) -> str:

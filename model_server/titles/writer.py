@@ -21,6 +21,7 @@ from model_server.titles.extractive import (
     shorten_to_title,
 )
 from model_server.titles.grounding import without_invented_facts
+from model_server.titles.habits import capitalized
 from model_server.titles.preparation import PreparedBody, prepare_body, prepare_opening
 from model_server.titles.ranking import by_agreement, by_expected_overlap
 from model_server.titles.salience import SALIENCE_FILE, Salience
@@ -130,10 +131,8 @@ class TitleWriter:
             hint = proposals[0].title if proposals else body.error or ""
             title = extract_title(body, "en", hint)
             return _extracted(title, raw, NONE_PASSED)
-        best, *others = candidates
-        return TitleReply(
-            title=best.title, confidence=best.confidence, alternatives=[c.title for c in others]
-        )
+        title, *others = (capitalized(candidate.title, raw) for candidate in candidates)
+        return TitleReply(title=title, confidence=candidates[0].confidence, alternatives=others)
 
 
 def _proposer(folder: Path, manifest: Manifest) -> Proposer | None:
@@ -157,6 +156,6 @@ def _proposer(folder: Path, manifest: Manifest) -> Proposer | None:
 
 
 def _extracted(title: str, raw: str, why: str) -> TitleReply:
-    if title := without_invented_facts(title, raw):
+    if title := capitalized(without_invented_facts(title, raw), raw):
         return TitleReply(title=title, confidence=0.0, reason=f"taken from the body: {why}")
     return TitleReply(status="skipped", reason=_SAYS_NOTHING)

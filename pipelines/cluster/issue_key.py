@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pipelines.parsing import IssueVersion
+from pipelines.settings import Settings
 from pipelines.state.database import memory_database
 from pipelines.state.erasures import ErasureStore, Note
 from pipelines.state.issues import IssueStore, decode_version, encode_version
 from pipelines.titling import TitleJob
-from schemas.inference import Quality
 from schemas.rows import TitleRow
 
 
@@ -49,6 +49,11 @@ def encode_job(job: TitleJob) -> str:
     return f"{job.revision} {encode_version(job.version)}"
 
 
-def decode_job(stored: str, quality: Quality) -> TitleJob:
+def decode_job(stored: str, settings: Settings) -> TitleJob:
     revision, _, version = stored.partition(" ")
-    return TitleJob(decode_version(version), int(revision), quality=quality)
+    return TitleJob(
+        decode_version(version),
+        int(revision),
+        only_if_poor=settings.only_poor_titles,
+        quality=settings.quality,
+    )

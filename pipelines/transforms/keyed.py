@@ -182,7 +182,7 @@ class WriteTitles(_Asking):
     ) -> Iterator[Any]:
         now, waiting = max(time.time(), wake_at.read() or 0), list(jobs.read())
         first = waiting[: self._lane.limit(_STEP_SECONDS)]
-        taken = {decode_job(stored, self._settings.quality): stored for stored in first}
+        taken = {decode_job(stored, self._settings): stored for stored in first}
         results = self._ask(list(taken), now)
         for job, row in results:
             waiting.remove(taken[job])

@@ -98,6 +98,15 @@ def test_only_poor_titles_reach_the_model_until_the_others_are_asked_for(fill, o
     assert (bodies(asked), current(out, "titles")["1"]["status"]) == ([OTHER_BODY, BODY], "ok")
 
 
+def test_a_title_follows_the_originals_prefix_without_asking_again(fill, out, asked):
+    titles = []
+    for original in ("[export] Help", "pdf: Help", "Help"):
+        fill({"id": 1, "body": BODY, "title": original})
+        titles.append(current(out, "titles")["1"]["title"])
+    assert titles == [f"[export] {titles[2]}", f"pdf: {titles[2]}", titles[2]]
+    assert bodies(asked) == [BODY]
+
+
 def test_a_killed_backfill_resumes_without_its_finished_shards(tmp_path, out):
     count = 45_000  # The first shard ends in a reject, and most of the rest are quick skips.
     issues = [{"id": n % 2_000, "body": f"Step {n % 2_000} fails."} for n in range(count)]

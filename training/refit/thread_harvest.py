@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from model_server.sentences import guess_language
+from model_server.language import guess_language
 from pipelines.fold import UNTIMED, Fact, Facts, Stamp, Thread, merge, thread_of
 from pipelines.state.database import read_database, state_in
 from pipelines.state.facts import FactStore

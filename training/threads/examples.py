@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from model_server.design import Design
-from model_server.sentences import guess_language
+from model_server.language import guess_language
 from model_server.threads.plain_text import plain_comment, plain_text
 from model_server.threads.tokens import Encoded, ThreadTokenizer
 from pipelines.fold import Thread

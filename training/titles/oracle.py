@@ -2,7 +2,8 @@
 
 import re
 
-from model_server.sentences import guess_language, split_sentences
+from model_server.language import guess_language
+from model_server.sentences import split_sentences
 from model_server.titles import markup
 
 _WORD = re.compile(r"\w+")

@@ -87,6 +87,48 @@ def test_a_report_that_goes_on_below_the_versions_is_kept():
     assert prepare_body(body).text == "The window flickers whenever a second monitor is attached."
 
 
+@pytest.mark.parametrize(
+    "report",
+    [
+        "Please provide a way to rename a notebook.",
+        "Please include the author in printed pages.",
+        "Migrated from 4.1 and now no attachment opens.",
+        "Created by an import, a tag cannot be deleted.",
+        "Browser: hangs while a long note is printed",
+        "Device: disconnects when the screen is locked",
+    ],
+)
+def test_a_report_that_opens_like_a_template_is_kept(report):
+    assert prepare_body(report).text == report
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "A clear and concise description of what the bug is.\n\n",
+        "A clear and concise description of what the bug is. ",
+        "Please answer these questions before submitting your issue.\n",
+        "**[Original report](https://example.com) by Ana Velmor (Bitbucket: velmor).**\n\n---\n\n",
+        "Reported by velmor on 3 Mar 2014 10:12 UTC\n",
+        "Original issue reported on code.example.com by `velmor` on 3 Mar 2014\n",
+        "Migrated from https://example.com/tickets/12\n",
+        "<style>\n.note { color: gray; margin: 2px; }\n</style>\n",
+        '<div><STYLE type="text/css"><!-- td > b { color: gray; } --></STYLE></div>',
+    ],
+)
+def test_a_prompt_an_importers_header_or_a_style_is_not_the_report(before):
+    assert prepare_body(f"{before}Printing drops a page.").text == "Printing drops a page."
+
+
+def test_a_style_that_is_shown_as_code_is_kept():
+    assert "<style>a {}</style>" in prepare_body("The parser drops `<style>a {}</style>`.").text
+
+
+def test_a_link_inside_a_sentence_leaves_no_hole():
+    body = "The guide at https://www.example.com/a?b=1 is gone.\nhttps://example.com/shot"
+    assert prepare_body(body).text == "The guide at example.com is gone."
+
+
 PIECES = ["```", "\n", "\r\n", "{code}", "`", "**", "[", "](", "<!--", "# ", "&#0;", "Steps: ", "|"]
 
 

@@ -64,6 +64,15 @@ def test_bad_messages_null_keys_and_null_values(kafka, server, topics, send, out
     assert rejects[f"{topics.issues}[{broken.partition}]@{broken.offset}"] == "{broken"
 
 
+def test_a_stream_can_spare_issues_whose_titles_are_sound(kafka, server, topics, send, out):
+    send(topics.issues, {"id": "poor", "body": BODY, "title": "Help"})
+    send(topics.issues, {"id": "sound", "body": BODY, "title": "PDF export drops the last table"})
+    options = "--server", server, "--until-caught-up", "--only-poor-titles"
+    run("stream", *kafka, "--out", out, *options)
+    statuses = {key: row["status"] for key, row in current(out, "titles").items()}
+    assert statuses == {"poor": "ok", "sound": "skipped"}
+
+
 def test_topics_that_do_not_exist_count_as_empty(kafka, server, out):
     run("stream", *kafka, "--out", out, "--server", server, "--until-caught-up")
     assert all_rows(out, "titles") == []
