@@ -13,6 +13,7 @@ from model_server.cache import cached_folder, forget, is_cached
 from model_server.hardware import gpus
 from model_server.hub import fetch_base_model, quiet_transformers
 from model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
+from model_server.parts import PARTS, part_of
 from schemas.errors import GistlineError, first_sentence
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,13 @@ def exported(folder: Path) -> Path:
 def exported_judge(folder: Path) -> Path:
     """The cached folder with `model_server.judge`'s graph, and the tokenizer."""
     return cached_folder(_name(folder, _JUDGE), lambda out: _export_judge(folder, out))
+
+
+def export_parts(folder: Path) -> None:
+    """Fetch and convert now what a thread model would on first use."""
+    if read_manifest(folder).design.method in ("network", "viewpoints"):
+        for part in PARTS:
+            (exported if part == "writer" else exported_judge)(part_of(folder, part))
 
 
 def converted(folder: Path) -> Path:

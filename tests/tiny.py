@@ -7,6 +7,7 @@ from string import ascii_lowercase
 import pytest
 import torch
 from tokenizers import ByteLevelBPETokenizer
+from tokenizers.processors import TemplateProcessing
 from transformers import (
     BartConfig,
     BartForConditionalGeneration,
@@ -18,6 +19,8 @@ from transformers import (
     DebertaV2ForSequenceClassification,
     RobertaConfig,
     RobertaModel,
+    T5Config,
+    T5ForConditionalGeneration,
 )
 
 from tests.support import write_lines
@@ -58,7 +61,7 @@ def issues(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_recipe(tmp_path_factory):
     """A function from a recipe's name to that recipe at a size that trains in seconds."""
-    makers = {"bart": _bart, "deberta": _deberta, "roberta": _roberta, "/bert": _bert}
+    makers = {"bart": _bart, "deberta": _deberta, "roberta": _roberta, "/bert": _bert, "t5": _t5}
     bases = {}
     for kind, make in makers.items():
         torch.manual_seed(0)
@@ -69,7 +72,7 @@ def tiny_recipe(tmp_path_factory):
         recipe = (ALL_RECIPES["threads"] | RECIPES)[name]
         base = next((str(path) for kind, path in bases.items() if kind in recipe.base_model), "")
         if recipe.schedule:
-            rate = 1e-2 if "bart" in recipe.base_model else 5e-3
+            rate = 1e-2 if re.search("bart|t5", recipe.base_model) else 5e-3
             schedule = {"learning_rate": rate, "batch_size": 16, "accumulation": 1} | schedule
             recipe = replace(recipe, schedule=replace(recipe.schedule, **schedule))
         recipe = replace(recipe, base_model=base, pair_filter="supported")
@@ -94,6 +97,22 @@ def _bart(folder):
     config = BartConfig(vocab_size=_byte_pairs(folder), d_model=64, init_std=0.15, **stacks)
     config.normalize_before = False  # CTranslate2 reads this key of the published configs.
     BartForConditionalGeneration(config).save_pretrained(folder)
+
+
+def _t5(folder):
+    """Like Flan-T5, it has gates, an output layer of its own, and no token that starts a text."""
+    pieces = ByteLevelBPETokenizer()
+    special = ["<pad>", "</s>", "<unk>"]
+    pieces.train_from_iterator(
+        [*_TEXTS, *[" Nothing"] * 2], special_tokens=special, show_progress=False
+    )
+    pieces.post_processor = TemplateProcessing("$A </s>", special_tokens=[("</s>", 1)])
+    pieces.save(str(folder / "tokenizer.json"))
+    sizes = {"vocab_size": pieces.get_vocab_size(), "d_model": 64, "d_kv": 16, "d_ff": 64}
+    options = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
+    network = T5ForConditionalGeneration(T5Config(**sizes, **options, num_layers=1, num_heads=4))
+    network.lm_head.weight = torch.nn.Parameter(torch.randn(pieces.get_vocab_size(), 64) / 4)
+    network.save_pretrained(folder)
 
 
 _ENCODER = {

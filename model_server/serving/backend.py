@@ -9,13 +9,22 @@ from typing import Any, cast
 import numpy as np
 import triton_python_backend_utils as pb_utils
 
-from model_server.engines import proven_engine
+from model_server.conversion import export_parts
+from model_server.engines import Engine, proven_engine
 from model_server.versions import Versions
 from schemas.errors import GistlineError
 from schemas.inference import Task
 from schemas.limits import DEFAULT_HANG_SECONDS
 
 _TITLES_NICENESS = 12  # On shared cores, a flood of issues gives way to live summaries.
+
+
+def _ready_engine(folder: Path) -> Engine:
+    """Inside a request, the download of a part would be taken for a hang."""
+    engine = proven_engine(folder)
+    if engine.task == "threads":
+        export_parts(folder)
+    return engine
 
 
 class TritonPythonModel:
@@ -25,7 +34,7 @@ class TritonPythonModel:
         task = cast(Task, model.name)
         if task == "titles":
             os.nice(_TITLES_NICENESS)  # Before the engine starts its threads, which inherit it.
-        loaded, self._engine = Versions(model.parent, task).load_newest(proven_engine, int(version))
+        loaded, self._engine = Versions(model.parent, task).load_newest(_ready_engine, int(version))
         if loaded.name != version:
             raise GistlineError(f"Version {version} of '{task}' does not work, and is rolled back.")
         self._hang_seconds = float(os.environ.get("GISTLINE_HANG_AFTER") or DEFAULT_HANG_SECONDS)

@@ -13,7 +13,7 @@ from model_server.judge.questions import Case
 from model_server.manifest import fingerprint, read_manifest
 from model_server.networks.judge import JudgeNetwork
 from model_server.networks.weights import load_weights
-from model_server.points.brief import Brief
+from model_server.points.brief import NO_POINT, Brief
 from model_server.points.writer import PointWriter
 from model_server.remembering import TimeSlice
 from tests.support import run, write_lines
@@ -78,11 +78,18 @@ def test_a_writer_learns_from_points_and_gists(tiny_recipe, tmp_path):
         for n, issue in enumerate(ISSUES)
         for label in [{"point": issue["title"]} if n % 2 else {"gists": [issue["title"], "No."]}]
     ]
-    file, out = write_lines(tmp_path / "points.jsonl", *threads), tmp_path / "model"
+    chat = [
+        {"thread_id": f"chat {n}", "comments": [{"id": 1, "text": "Hi!", "point": ""}]}
+        for n in range(4)
+    ]
+    file, out = write_lines(tmp_path / "points.jsonl", *threads, *chat), tmp_path / "model"
     train_part([file], out, Run("writer", tiny_recipe("writer", epochs=150)))
-    briefs = [Brief.of(None, None, issue["body"]) for issue in ISSUES]
-    written = [d.drafts[0].text for d in PointWriter(out / "writer").drafts(briefs, TimeSlice())]
-    assert sum(text == issue["title"] for text, issue in zip(written, ISSUES, strict=True)) >= 18
+    briefs = [Brief.of(None, None, text) for text in ("Hi!", *(issue["body"] for issue in ISSUES))]
+    nothing, *written = PointWriter(out / "writer").drafts(briefs, TimeSlice())
+    pairs = zip(written, ISSUES, strict=True)
+    assert sum(own.drafts[0].text == issue["title"] for own, issue in pairs) >= 18
+    assert max(own.doubt for own in written) < 0.2 < 0.8 < nothing.doubt
+    assert NO_POINT not in [draft.text for draft in nothing.drafts]
 
 
 def test_an_excluded_comment_teaches_nothing_and_a_bad_label_is_named(tmp_path, caplog):
