@@ -55,6 +55,7 @@ def main(data: Path, out: Path) -> None:
     english, spanish, korean = ([g for g in groups if g.lang == c] for c in ("en", "es", "ko"))
     real = [group for group in english if not group.thread_id.startswith("invented/")]
     invented = [group for group in english if group.thread_id.startswith("invented/")]
+    wrongdoing = list(invented_groups("wrongdoing"))
     titles = [group.title for group in english]
     written = writer_lessons(groups, data, rng)
     files = {"writer": [lesson for lesson in written if not is_held_out(lesson.thread_id)]}
@@ -104,6 +105,22 @@ def main(data: Path, out: Path) -> None:
             (100, judging.drafts(english, alone=True)),
             *of_groups(real, 0.25),
             *of_groups(invented, 0.06),
+        ],
+        "judge-wrongdoing": [
+            (250, judging.comments(wrongdoing, flagged=True)),
+            (250, judging.comments(wrongdoing, flagged=False)),
+            (500, judging.some_untitled(judging.comments(real, flagged=False), rng)),
+            (500, judging.some_untitled(judging.comments(real, flagged=True), rng)),
+            (150, judging.long_comments(real)),
+            (120, judging.moderated(data, "toxic-spans", titles, rng)),
+            (120, judging.toxic_sentences(data, titles, rng)),
+            (200, judging.written_points(real)),
+            (150, judging.drafts(english)),
+            (150, judging.drafts(english, alone=True)),
+            (200, judging.opposite_sides(data, english)),
+            (300, judging.debate_sides(data, rng)),
+            *of_groups(real, 0.3),
+            *of_groups(invented, 0.04),
         ],
     }
     files |= {name: mixed(mixture, rng) for name, mixture in mixtures.items()}

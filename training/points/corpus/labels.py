@@ -2,7 +2,8 @@
 
 A line is a group of comments that were labelled together. `public.jsonl.gz` names comments of the
 public sets and holds none of their text: `{12:40}` in a point stands for those characters of its
-comment. `invented.jsonl.gz` holds comments that a model wrote, with their text.
+comment. The other files hold comments that a model wrote, with their text: `invented` news
+threads, `wrongdoing` accusations beside fair criticism, and `forums` Spanish as people type it.
 """
 
 import gzip
@@ -82,8 +83,8 @@ def public_groups(data: Path) -> Iterator[Group]:
         yield group
 
 
-def invented_groups() -> Iterator[Group]:
-    for group in map(Group.model_validate, read_lines(Path(__file__).parent, "invented")):
+def invented_groups(name: str = "invented") -> Iterator[Group]:
+    for group in map(Group.model_validate, read_lines(Path(__file__).parent, name)):
         texts = {comment.id: " ".join(comment.sentences) for comment in group.comments}
         for comment in group.comments:
             comment.text, comment.parent = texts[comment.id], texts.get(comment.parent_id or "")
