@@ -111,9 +111,13 @@ def test_threads_without_labels_are_refused(tmp_path, out):
     assert "comments have `point` or `gists`, and the input has 0" in refusal.stderr
 
 
-def test_the_bundled_labels_name_only_comments_of_their_group():
-    groups = list(invented_groups())
-    assert {group.lang for group in groups} == {"en", "es", "ko"}
+@pytest.mark.parametrize(
+    ("name", "languages"),
+    [("invented", {"en", "es", "ko"}), ("wrongdoing", {"en"}), ("forums", {"es"})],
+)
+def test_the_bundled_labels_name_only_comments_of_their_group(name, languages):
+    groups = list(invented_groups(name))
+    assert {group.lang for group in groups} == languages
     for group in groups:
         named = {key for c in group.comments for key in (*c.same, *c.agree, *c.oppose)}
         assert named <= {comment.id for comment in group.comments}

@@ -55,7 +55,7 @@ def main(data: Path, out: Path) -> None:
     english, spanish, korean = ([g for g in groups if g.lang == c] for c in ("en", "es", "ko"))
     real = [group for group in english if not group.thread_id.startswith("invented/")]
     invented = [group for group in english if group.thread_id.startswith("invented/")]
-    wrongdoing = list(invented_groups("wrongdoing"))
+    wrongdoing, forums = (list(invented_groups(name)) for name in ("wrongdoing", "forums"))
     titles = [group.title for group in english]
     written = writer_lessons(groups, data, rng)
     files = {"writer": [lesson for lesson in written if not is_held_out(lesson.thread_id)]}
@@ -121,6 +121,19 @@ def main(data: Path, out: Path) -> None:
             (300, judging.debate_sides(data, rng)),
             *of_groups(real, 0.3),
             *of_groups(invented, 0.04),
+        ],
+        "judge-forums": [
+            *of_groups(forums, 0.5),
+            (200, judging.own_points(forums)),
+            (100, judging.foreign_points(forums, rng)),
+            *of_groups(spanish, 0.1),
+            *of_groups(korean, 0.03),
+            (150, judging.moderated(data, "beep-ko", [None, *(g.title for g in korean)], rng)),
+            # Real comments are untidier than invented ones, and what that teaches crosses languages.
+            (700, judging.some_untitled(judging.comments(real, flagged=False), rng)),
+            (600, judging.some_untitled(judging.comments(real, flagged=True), rng)),
+            (150, judging.moderated(data, "toxic-spans", [None], rng)),
+            *of_groups(real, 0.08),
         ],
     }
     files |= {name: mixed(mixture, rng) for name, mixture in mixtures.items()}
