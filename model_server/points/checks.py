@@ -38,19 +38,19 @@ def is_well_formed(point: str, brief: Brief, language: str, tokenizer: CaseToken
         and len(split_sentences(point, language)) == 1
         and not is_offensive(point, language)
         and guess_language(point) in (language, guess_language(brief.comment))
-        and not _new_facts(point, source, language, tokenizer)
+        and not _new_facts(point, brief, language, tokenizer)
         and not _only_repeats_headline(point, brief, language)
         and _runs(point).isdisjoint(_runs(brief.parent) - _runs(source))
     )
 
 
-def as_clause(point: str, source: str, tokenizer: CaseTokenizer) -> str:
+def as_clause(point: str, brief: Brief, tokenizer: CaseTokenizer) -> str:
     """The point as it stands inside a sentence: with a capital only if it opens with a name."""
-    return point if _opens_with_name(point, source, tokenizer) else point[0].lower() + point[1:]
+    return point if _opens_with_name(point, brief, tokenizer) else point[0].lower() + point[1:]
 
 
-def _new_facts(point: str, source: str, language: str, tokenizer: CaseTokenizer) -> list[str]:
-    known = {_stem(word) for word in _WORD.findall(source)}
+def _new_facts(point: str, brief: Brief, language: str, tokenizer: CaseTokenizer) -> list[str]:
+    known = {_stem(word) for word in _WORD.findall(f"{brief.headline} {brief.comment}")}
     return [
         word
         for place, word in enumerate(_WORD.findall(point))
@@ -59,7 +59,7 @@ def _new_facts(point: str, source: str, language: str, tokenizer: CaseTokenizer)
             word[0].isdigit()
             or _NUMERAL.fullmatch(word.lower())
             or (place and word[0].isupper() and language != "de")  # Its nouns all have capitals.
-            or (not place and word[0].isupper() and _opens_with_name(point, source, tokenizer))
+            or (not place and word[0].isupper() and _opens_with_name(point, brief, tokenizer))
         )
         and (place or word.lower() not in stop_words(language) or _NUMERAL.fullmatch(word.lower()))
     ]
@@ -73,7 +73,7 @@ def _only_repeats_headline(point: str, brief: Brief, language: str) -> bool:
     return own <= headline and 2 * len(own & comment) < len(own)
 
 
-def _opens_with_name(point: str, source: str, tokenizer: CaseTokenizer) -> bool:
+def _opens_with_name(point: str, brief: Brief, tokenizer: CaseTokenizer) -> bool:
     """By how the comment spells the word, or else by which spelling is the commoner."""
     first, second, *_ = [*_WORD.findall(point), "", ""]
     if first == "I" or any(letter.isupper() for letter in first[1:]):
@@ -81,10 +81,14 @@ def _opens_with_name(point: str, source: str, tokenizer: CaseTokenizer) -> bool:
     lower, capital = (tokenizer.rank(form) for form in (first.lower(), first))
     if lower < _FUNCTION_WORDS and lower < capital and first != "New":
         return False
+    source = f"{brief.comment} {brief.headline}"
+    is_lower_case = first.lower() in _WORD.findall(source)
+    if not is_lower_case and re.search(rf"\b[a-z]+,? {re.escape(first)}\b", brief.comment):
+        return True
     if second.istitle() and re.search(rf"\w {re.escape(first)}\W{re.escape(second)}", source):
         return True
     if lower == capital:  # It knows neither.
-        return first.lower() not in _WORD.findall(source) and not first.endswith("ing")
+        return not is_lower_case and not first.endswith("ing")
     return capital < lower
 
 

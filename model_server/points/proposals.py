@@ -154,11 +154,7 @@ class Proposer:
     def _point(self, voice: int, quality: float, option: _Option) -> Point:
         text, author, _ = option
         passages, brief = self.quotable(voice), self.brief(voice)
-        clause = None
-        if author != "reader":
-            clause = as_clause(
-                text, f"{brief.comment} {brief.headline}", self._panel.judge.tokenizer
-            )
+        clause = None if author == "reader" else as_clause(text, brief, self._panel.judge.tokenizer)
         nearest = max(passages, key=lambda passage: self._likeness(passage, text))
         passage = text if author == "reader" else nearest.text
         return Point(voice, passage, text, quality=quality, author=author, clause=clause)

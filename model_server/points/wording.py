@@ -23,6 +23,8 @@ class _Verbs(NamedTuple):
 class _Wording(NamedTuple):
     numbers: tuple[str, ...]
     """From two up."""
+    many: str
+    """For a larger group, since no sentence opens with a figure."""
     only: str
     one: tuple[str, ...]
     """For single readers, in turn."""
@@ -32,11 +34,14 @@ class _Wording(NamedTuple):
     minority: str
     share: str
     verbs: dict[Role, _Verbs]
+    other_verbs: _Verbs | None = None
+    """For a side issue that follows a side issue."""
 
 
 _WORDINGS = {
     "en": _Wording(
         numbers=("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
+        many="at least {}",
         only="The only comment",
         one=("One commenter", "Another", "One reader", "Another commenter"),
         several=("{} commenters", "{} others", "{} readers"),
@@ -47,14 +52,16 @@ _WORDINGS = {
             "leads": _Verbs(("says that", "argue that"), ("writes:", "share this view:")),
             "adds": _Verbs(("adds that", "add that"), ("adds:", "back this point:")),
             "disputes": _Verbs(("counters that", "counter that"), ("disagrees:", "disagree:")),
-            "apart": _Verbs(("argues that", "say that"), ("writes:", "share this view:")),
+            "apart": _Verbs(("argues that", "say that"), ("says:", "make this point:")),
         },
+        other_verbs=_Verbs(("thinks that", "think that"), ("writes:", "hold this view:")),
     ),
     "es": _Wording(
         numbers=("dos", "tres", "cuatro", "cinco", "seis", "siete", "ocho", "nueve", "diez"),
+        many="al menos {}",
         only="El único comentario",
         one=("Un lector", "Otro", "Otro lector"),
-        several=("{} lectores", "Otros {}", "Otros {} lectores"),
+        several=("{} lectores", "{} más", "{} lectores más"),
         most="Más de la mitad de los lectores",
         minority="{} lectores, en minoría,",
         share=", con el {:.0%} de los votos,",
@@ -62,11 +69,13 @@ _WORDINGS = {
             "leads": _Verbs(("dice que", "sostienen que"), ("dice:", "comparten esta opinión:")),
             "adds": _Verbs(("añade que", "añaden que"), ("añade:", "respaldan esta idea:")),
             "disputes": _Verbs(("replica que", "replican que"), ("discrepa:", "discrepan:")),
-            "apart": _Verbs(("opina que", "opinan que"), ("opina:", "comparten esta opinión:")),
+            "apart": _Verbs(("opina que", "opinan que"), ("opina:", "coinciden en esto:")),
         },
+        other_verbs=_Verbs(("cree que", "creen que"), ("escribe:", "comparten esta idea:")),
     ),
     "ko": _Wording(
         numbers=(),
+        many="{}",
         only="유일한 댓글의",
         one=("한 독자의", "다른 독자의", "또 다른 독자의"),
         several=("독자 {}명의", "다른 독자 {}명의"),
@@ -111,13 +120,13 @@ def _sentences(
     views: Sequence[Viewpoint], reply: ThreadReply, comments: int, wording: _Wording
 ) -> Iterator[str]:
     one, several = iter(wording.one), iter(wording.several)
-    side_before = 0
+    side_before, verbs = 0, wording.verbs["leads"]
     for view in views:
         count, side = view.comment_count, reply.sides.get(view.comment_id, 0)
         roles: dict[int, Role] = {1: "adds", -1: "disputes", 0: "apart"}
         role: Role = "leads" if view is views[0] else roles[side * side_before]
         side_before = side
-        number = wording.numbers[count - 2] if 2 <= count < len(wording.numbers) + 2 else count
+        number = dict(enumerate(wording.numbers, 2)).get(count, wording.many.format(count))
         if comments == 1:
             subject = wording.only
         elif count == 1:
@@ -130,7 +139,9 @@ def _sentences(
             subject = frame.format(number)
         if role == "leads" and comments > FEW_COMMENTS and view.like_share >= _LEAST_SHARE_SHOWN:
             subject += wording.share.format(view.like_share)
-        clause, verbs = reply.restatements.get(view.comment_id), wording.verbs[role]
+        repeats = role == "apart" and verbs is wording.verbs[role]
+        verbs = wording.other_verbs if repeats and wording.other_verbs else wording.verbs[role]
+        clause = reply.restatements.get(view.comment_id)
         said = (
             f"{verbs.clause[count > 1]} {clause}"
             if clause

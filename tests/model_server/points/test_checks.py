@@ -69,4 +69,13 @@ def test_anything_else_is_refused(point, tokenizer):
     ],
 )
 def test_only_a_name_keeps_its_capital_inside_a_sentence(opening, inside, tokenizer):
-    assert as_clause(f"{opening} matter.", BRIEF.source(), tokenizer) == f"{inside} matter."
+    assert as_clause(f"{opening} matter.", BRIEF, tokenizer) == f"{inside} matter."
+
+
+@pytest.mark.parametrize(
+    ("comment", "inside"),
+    [("I doubt that Summit can build it.", "Summit"), ("Summit talks fail.", "summit")],
+)
+def test_a_common_word_is_a_name_if_the_comment_spells_it_as_one(comment, inside, tokenizer):
+    brief = Brief.of("The Cost of a Bridge", None, comment)
+    assert as_clause("Summit plans will fail.", brief, tokenizer) == f"{inside} plans will fail."

@@ -41,6 +41,12 @@ def test_a_side_issue_neither_adds_nor_counters():
     text = summary(sides=(1, 0, 0))
     assert "counter" not in text
     assert "adds" not in text
+    assert text.endswith("argues that shops will close. Another thinks that the air will clear.")
+
+
+def test_no_sentence_opens_with_a_figure():
+    likes = LIKES | dict.fromkeys("klmnopqrstuvwxyz", 0)
+    assert summary(["abefghijklm"], likes).startswith("At least 11 commenters, with 68% of")
 
 
 @pytest.mark.parametrize(

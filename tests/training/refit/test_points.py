@@ -1,15 +1,19 @@
-"""A refit of the default method, with the shipped model."""
+"""A refit of the default method, with the shipped judges and a small writer of the same family."""
 
 import json
+from dataclasses import replace
 
 from gistline import summarize_thread
 from model_server.manifest import fingerprint, read_manifest
-from model_server.versions import Versions
+from model_server.versions import Versions, seed_repository
 from tests.support import holds, write_lines
+from training.points.recipes import RECIPES
+from training.points.train import train_part
 from training.refit.cycle import refit
 from training.refit.points import PointCourse
 from training.refit.settings import Refit
 from training.refit.thread_harvest import example_of
+from training.run import Run
 from training.threads.reading import read_threads
 
 KINDS = ["library", "pool", "museum", "market", "clinic"]
@@ -31,7 +35,10 @@ def test_the_writer_learns_and_the_gate_reads_its_points(tmp_path):
     archive = write_lines(tmp_path / "archive.jsonl", *labelled, *unlabelled)
     others = ["cinema", "school", "zoo", "gym"]
     regression = write_lines(tmp_path / "regression.jsonl", *map(thread, others))
-    repository = tmp_path / "models"
+    repository, small = tmp_path / "models", tmp_path / "small"
+    recipe = replace(RECIPES["writer"], base_model="google/flan-t5-small")
+    train_part([archive], small, Run("writer", recipe))
+    seed_repository(repository, [small])
     outcome = refit(
         Refit("threads", (str(archive),), repository, regression=(str(regression),), min_new=0)
     )

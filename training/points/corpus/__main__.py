@@ -56,6 +56,7 @@ def main(data: Path, out: Path) -> None:
     real = [group for group in english if not group.thread_id.startswith("invented/")]
     invented = [group for group in english if group.thread_id.startswith("invented/")]
     wrongdoing, forums = (list(invented_groups(name)) for name in ("wrongdoing", "forums"))
+    graded = list(public_groups(data, "graded"))
     titles = [group.title for group in english]
     written = writer_lessons(groups, data, rng)
     files = {"writer": [lesson for lesson in written if not is_held_out(lesson.thread_id)]}
@@ -122,6 +123,21 @@ def main(data: Path, out: Path) -> None:
             *of_groups(real, 0.3),
             *of_groups(invented, 0.04),
         ],
+        "judge-graded": [
+            (3800, judging.drafts(graded)),
+            (3200, judging.drafts(graded, alone=True)),
+            (400, judging.some_untitled(judging.comments(graded, flagged=False), rng)),
+            (300, judging.some_untitled(judging.comments(graded, flagged=True), rng)),
+            (80, judging.comments(wrongdoing, flagged=True)),
+            (80, judging.comments(wrongdoing, flagged=False)),
+            (100, judging.toxic_sentences(data, titles, rng)),
+            (100, judging.moderated(data, "toxic-spans", titles, rng)),
+            (100, judging.foreign_points(real, rng)),
+            (200, judging.opposite_sides(data, english)),
+            (300, judging.debate_sides(data, rng)),
+            *of_groups(real, 0.2),
+            *of_groups(invented, 0.03),
+        ],
         "judge-forums": [
             *of_groups(forums, 0.5),
             (200, judging.own_points(forums)),
@@ -129,7 +145,7 @@ def main(data: Path, out: Path) -> None:
             *of_groups(spanish, 0.1),
             *of_groups(korean, 0.03),
             (150, judging.moderated(data, "beep-ko", [None, *(g.title for g in korean)], rng)),
-            # Real comments are untidier than invented ones, and what that teaches crosses languages.
+            # Real comments are untidier than invented ones, and that lesson crosses languages.
             (700, judging.some_untitled(judging.comments(real, flagged=False), rng)),
             (600, judging.some_untitled(judging.comments(real, flagged=True), rng)),
             (150, judging.moderated(data, "toxic-spans", [None], rng)),

@@ -16,6 +16,7 @@ FLAGS = ("insult", "sarcasm", "accusation", "empty")
 _COARSE = 0.25  # Swearing or scorn with no abuse: it may give a point, but is not to be quoted.
 _LONG_WORDS = 80
 _UNTITLED = 0.2
+_NOT_ALONE = {"garbled", "unclear", "insult"}
 _SAME: Labels = {"supports": 1, "same": 1}
 _AGREES: Labels = {"supports": 1, "same": 0}
 _OPPOSES: Labels = {"opposes": 1, "same": 0}
@@ -97,12 +98,12 @@ def _stance(own: Labelled, other: Labelled) -> Labels | None:
 
 
 def drafts(groups: Iterable[Group], *, alone: bool = False) -> Lessons:
-    """The writer's real drafts, against their comments or by themselves."""
+    """The writer's real drafts and readers' sentences, against their comments or by themselves."""
     for group in groups:
         for comment in group.comments:
             for draft, faults in comment.drafts.items():
                 if alone:
-                    labels: Labels = {"alone": {"garbled", "unclear"}.isdisjoint(faults)}
+                    labels: Labels = {"alone": _NOT_ALONE.isdisjoint(faults)}
                     yield lesson(group.thread_id, group.title, draft, labels)
                 else:
                     labels = {"faithful": set(faults) <= {"minor"}, "same": not faults}

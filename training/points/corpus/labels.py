@@ -2,8 +2,10 @@
 
 A line is a group of comments that were labelled together. `public.jsonl.gz` names comments of the
 public sets and holds none of their text: `{12:40}` in a point stands for those characters of its
-comment. The other files hold comments that a model wrote, with their text: `invented` news
-threads, `wrongdoing` accusations beside fair criticism, and `forums` Spanish as people type it.
+comment. `graded.jsonl.gz` is like it, with the faults of the shipped writer's drafts and of
+readers' own sentences. The other files hold comments that a model wrote, with their text:
+`invented` news threads, `wrongdoing` accusations beside fair criticism, and `forums` Spanish as
+people type it.
 """
 
 import gzip
@@ -66,9 +68,9 @@ def is_held_out(thread_id: str) -> bool:
     return zlib.crc32(thread_id.encode()) % _HELD_OUT_ONE_IN == 0
 
 
-def public_groups(data: Path) -> Iterator[Group]:
-    threads = {t["thread_id"]: t for name in THREAD_SETS for t in read_lines(data, name)}
-    for group in map(Group.model_validate, read_lines(Path(__file__).parent, "public")):
+def public_groups(data: Path, name: str = "public") -> Iterator[Group]:
+    threads = {t["thread_id"]: t for own in THREAD_SETS for t in read_lines(data, own)}
+    for group in map(Group.model_validate, read_lines(Path(__file__).parent, name)):
         thread = threads[group.thread_id]
         posted = {comment["id"]: comment for comment in thread["comments"]}
         group.title = thread["title"]
