@@ -96,10 +96,10 @@ def _is_secret(found: re.Match[str]) -> bool:
 
 @cache
 def _vendors_patterns() -> list[re.Pattern[str]]:
-    detectors = get_mapping_from_secret_type_to_class().items()
+    detectors: dict[str, type] = get_mapping_from_secret_type_to_class()
     return [
         pattern
-        for name, detector in detectors
+        for name, detector in detectors.items()
         if issubclass(detector, RegexBasedDetector) and name not in _NOT_SECRET
         for pattern in detector().denylist
     ]
