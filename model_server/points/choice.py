@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, islice
 
 from model_server.judge.questions import Verdict
-from model_server.points.proposals import LEADING, Point, Proposer
+from model_server.points.proposals import PRINTABLE, Point, Proposer
 from model_server.points.wording import words_of
 from model_server.sentences import count_words
 from model_server.threads.discussion import Discussion
@@ -20,7 +20,8 @@ _SAME = 0.3
 _AGREEMENT = 0.3  # What the likes of another point that agrees count for.
 _MAY_OPPOSE = 0.3  # From this chance a comment's point is held against a view.
 _OPPOSED = -0.2  # A leaning.
-_FURTHER_QUALITY = 0.45  # Of a view that is neither much liked nor the opposing one.
+_ALIKE = 0.75  # The cosine similarity from which two points that agree say the same.
+_SURE = 0.65  # The quality that a view needs if hardly anybody likes it and it opposes none.
 
 
 class Chooser:
@@ -33,7 +34,9 @@ class Chooser:
 
     def choose(self) -> list[Point]:
         max_words = self._max_words
-        ranked = [p for p in self._ranked(self._candidates()) if count_words(p.claim) <= max_words]
+        backing = self._backing(self._candidates())
+        ranked = [point for point in backing if count_words(point.claim) <= max_words]
+        ranked.sort(key=lambda point: -backing[point] * point.quality**0.5)
         if not ranked:
             return []
         chosen = ranked[:1]
@@ -53,7 +56,9 @@ class Chooser:
         # A point whose comment backs the leading view already adds least, so it comes last.
         for point in sorted(ranked[1:], key=lambda point: chosen[0].is_backed_by(point.voice)):
             is_voted_down = self._meaning.voices[point.voice].comment.likes < 0
-            is_worthy = point.voice < LEADING or point.quality >= _FURTHER_QUALITY
+            # The less a view would be missed, the surer its point has to be.
+            needed = min(1.0, backing[point] / backing[chosen[0]])
+            is_worthy = point.quality >= _SURE - needed * (_SURE - PRINTABLE)
             if is_worthy and not is_voted_down and add(point):
                 is_answered = is_answered or any(map(add, self._opposing(point)))
         return chosen
@@ -76,16 +81,16 @@ class Chooser:
         self._points |= {point.voice: point for point in self._proposer.points(usable)}
         return [point for voice in voices if (point := self._points[voice])]
 
-    def _ranked(self, points: list[Point]) -> list[Point]:
-        """By the likes behind each, and by how well it is put."""
+    def _backing(self, points: list[Point]) -> dict[Point, float]:
+        """The likes behind each: its own, and those of the others that agree."""
         weight_V = self._meaning.weight_V
-        backing = {point: weight_V[point.voice] for point in points}
+        backing = {point: float(weight_V[point.voice]) for point in points}
         pairs = list(combinations(sorted(points, key=lambda point: point.claim), 2))
         verdicts = self._panel.against((one.claim, other.claim) for one, other in pairs)
         for (one, other), verdict in zip(pairs, verdicts, strict=True):
             backing[one] += _shared(verdict) * weight_V[other.voice]
             backing[other] += _shared(verdict) * weight_V[one.voice]
-        return sorted(points, key=lambda point: -backing[point] * point.quality**0.5)
+        return backing
 
     def _opposing(self, view: Point) -> Iterator[Point]:
         """The points that answer a view, the surest and best backed first."""
@@ -111,7 +116,11 @@ class Chooser:
         pairs = [(a.claim, b.claim) for view in chosen for a, b in ((view, point), (point, view))]
         verdicts = self._panel.against(pairs)
         verdicts += filter(None, (view.verdicts.get(point.voice) for view in chosen))
-        return any(map(_is_same, verdicts))
+        own_D, *others = self._meaning.directions([view.claim for view in (point, *chosen)])
+        return any(map(_is_same, verdicts)) or any(
+            own_D @ other_D >= _ALIKE and self._matcher.leaning(view, point) > 0
+            for view, other_D in zip(chosen, others, strict=True)
+        )
 
 
 def _is_same(verdict: Verdict) -> bool:

@@ -22,16 +22,16 @@ from schemas.inference import Wanted
 Author = Literal["outside", "shipped", "reader"]
 Write = Callable[[Sequence[Brief]], list[Drafts]]
 
-LEADING = 3
-"""So many of the most liked comments are too important to leave out for a sentence's sake."""
+PRINTABLE = 0.4
+"""The least quality of a point."""
 
-_PRINTABLE = 0.3  # The least quality of a point.
-_QUOTABLE = 0.05  # That of a sentence of a comment that is needed. It is at least the reader's own.
-_GOOD_ENOUGH = 0.7  # The search of one comment ends at this quality.
+_LEADING = 2  # So many of the most liked comments are too important to leave out lightly.
+_QUOTABLE = 0.25  # That of a sentence of a comment that is needed. It is at least the reader's own.
+_GOOD_ENOUGH = 0.75  # The search of one comment ends at this quality.
 _DRAFTS_TRIED = 3
 _SENTENCES_TRIED = 3
-_HOPELESS_LIKELIHOOD = -0.5  # Fewer than one in ten such drafts can be printed.
-_OUTSIDE_LIKELIHOOD = -0.1  # A larger model's draft is trusted like one of our surest.
+_HOPELESS_DOUBT = 0.5
+_OUTSIDE_LIKELIHOOD = 0.0  # A larger model's draft is trusted like our surest.
 
 
 class DraftsWantedError(Exception):
@@ -78,7 +78,7 @@ class Proposer:
         written = self._write([self.brief(v) for v in left]) if self._write and left else []
         drafts = dict(zip(left, written, strict=False))
         self._search({v: self._own_options(v, drafts.get(v, Drafts())) for v in left}, best)
-        needed = [v for v in left if v not in best and (all_needed or v < LEADING)]
+        needed = [v for v in left if v not in best and (all_needed or v < _LEADING)]
         self._search(
             {voice: self._own_options(voice, Drafts()) for voice in needed}, best, _QUOTABLE
         )
@@ -106,7 +106,7 @@ class Proposer:
         sound = (
             _Option(text, "shipped", partial(of_draft, likelihood))
             for text, likelihood in written.drafts
-            if likelihood > _HOPELESS_LIKELIHOOD and self._is_well_formed(text, voice)
+            if written.doubt < _HOPELESS_DOUBT and self._is_well_formed(text, voice)
         )
         yield from islice(sound, _DRAFTS_TRIED)
         sentences = (
@@ -127,7 +127,7 @@ class Proposer:
         self,
         options: dict[int, Iterator[_Option]],
         best: dict[int, tuple[float, _Option]],
-        least: float = _PRINTABLE,
+        least: float = PRINTABLE,
     ) -> None:
         """Try each comment's options in turn, until one is good enough. `best` gets the results."""
 

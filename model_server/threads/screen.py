@@ -11,8 +11,8 @@ from model_server.threads.voices import Voice
 from schemas.inference import Flag, LeftOut, Strictness
 
 # The probability from which a comment is stopped at the standard strictness, for each judge.
-_ENGLISH: dict[Flag, float] = {"insult": 0.4, "accusation": 0.12, "sarcasm": 0.35, "empty": 0.55}
-_OTHER: dict[Flag, float] = {"insult": 0.4, "accusation": 0.2, "sarcasm": 0.3, "empty": 0.6}
+_ENGLISH: dict[Flag, float] = {"insult": 0.3, "accusation": 0.17, "sarcasm": 0.3, "empty": 0.5}
+_OTHER: dict[Flag, float] = {"insult": 0.25, "accusation": 0.15, "sarcasm": 0.3, "empty": 0.6}
 _ODDS: dict[Strictness, float] = {"off": 0, "lenient": 1 / 3, "standard": 1, "strict": 3}
 _MARKED_SARCASM = re.compile(r"(?<!\S)[(<\[]?/s(?:arc(?:asmo?)?)?(?![\w/])", re.I)
 
