@@ -1,3 +1,4 @@
+import hashlib
 import os
 import subprocess
 import sys
@@ -19,7 +20,7 @@ class Mirror(BaseHTTPRequestHandler):
         exists = name in FILES and not ("pickled" in self.path and name == "model.safetensors")
         self.send_response(200 if exists else 404)
         self.send_header("X-Repo-Commit", "a" * 40)
-        self.send_header("ETag", f'"{name}"')
+        self.send_header("ETag", hashlib.sha256(name.encode()).hexdigest())
         self.send_header("Content-Length", str(len(name)))
         self.end_headers()
         return name
