@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, islice
 
 from model_server.judge.questions import Verdict
-from model_server.points.proposals import PRINTABLE, Point, Proposer
+from model_server.points.proposals import Point, Proposer
 from model_server.points.wording import words_of
 from model_server.sentences import count_words
 from model_server.threads.discussion import Discussion
 from model_server.threads.sides import SUPPORTS
 
-_CANDIDATES = 8
+_CANDIDATES_PER_VIEW = 2.5
 _MOST_SCREENED = 40
 _MOST_LIKED_HEARD = 12
 _OPPONENTS_TRIED = 4
@@ -21,7 +21,9 @@ _AGREEMENT = 0.3  # What the likes of another point that agrees count for.
 _MAY_OPPOSE = 0.3  # From this chance a comment's point is held against a view.
 _OPPOSED = -0.2  # A leaning.
 _ALIKE = 0.75  # The cosine similarity from which two points that agree say the same.
-_SURE = 0.65  # The quality that a view needs if hardly anybody likes it and it opposes none.
+_TOPICAL = 0.23  # A point with less similarity to its thread is an aside or an advertisement.
+_SURE = 0.62  # The quality that a view needs if hardly anybody likes it and it opposes none.
+_LEEWAY = 0.15  # So much less will do for one that is liked as much as the first.
 
 
 class Chooser:
@@ -29,6 +31,7 @@ class Chooser:
         self._meaning, self._panel = discussion.meaning, discussion.panel
         self._screen, self._matcher = discussion.screen, discussion.matcher
         self._max_words, self._proposer = discussion.request.max_words, proposer
+        self._most = next(n for least, n in _VIEWS_BY_VOICES if len(self._meaning.voices) >= least)
         self._points: dict[int, Point | None] = {}
         self._usable: list[int] = []
 
@@ -41,35 +44,38 @@ class Chooser:
             return []
         chosen = ranked[:1]
         self._matcher.match(chosen[0], range(_MOST_LIKED_HEARD), breadth=2)
-        most = next(n for least, n in _VIEWS_BY_VOICES if len(self._meaning.voices) >= least)
 
         def add(point: Point) -> bool:
             words = sum(words_of(view.claim, first=view is chosen[0]) for view in (*chosen, point))
-            if len(chosen) == most or words > max_words or self._repeats(point, chosen):
+            if len(chosen) == self._most or words > max_words or self._repeats(point, chosen):
                 return False
             with_points = [voice for voice, own in self._points.items() if own]
             self._matcher.match(point, with_points, beside=chosen)
             chosen.append(point)
             return True
 
+        def is_worthy(point: Point, missed: float) -> bool:
+            """The less a view would be missed, the surer its point has to be."""
+            is_heard = any(view.is_backed_by(point.voice) for view in chosen)
+            return point.quality >= _SURE - (0 if is_heard else min(1.0, missed) * _LEEWAY)
+
         is_answered = any(map(add, self._opposing(chosen[0])))
         # A point whose comment backs the leading view already adds least, so it comes last.
         for point in sorted(ranked[1:], key=lambda point: chosen[0].is_backed_by(point.voice)):
             is_voted_down = self._meaning.voices[point.voice].comment.likes < 0
-            # The less a view would be missed, the surer its point has to be.
-            needed = min(1.0, backing[point] / backing[chosen[0]])
-            is_worthy = point.quality >= _SURE - needed * (_SURE - PRINTABLE)
-            if is_worthy and not is_voted_down and add(point):
-                is_answered = is_answered or any(map(add, self._opposing(point)))
+            missed = backing[point] / backing[chosen[0]]
+            if not is_voted_down and is_worthy(point, missed) and add(point) and not is_answered:
+                is_answered = any(is_worthy(p, 1) and add(p) for p in self._opposing(point))
         return chosen
 
     def _candidates(self) -> list[Point]:
         """The points of the most liked comments that have one."""
         voices = iter(range(min(_MOST_SCREENED, len(self._meaning.voices))))
+        wanted = round(_CANDIDATES_PER_VIEW * self._most)
         points: list[Point] = []
-        while batch := list(islice(voices, _CANDIDATES - len(points))):
+        while batch := list(islice(voices, wanted - len(points))):
             points += self._points_of(batch)
-        return points or self._proposer.points(self._usable[:_CANDIDATES], all_needed=True)
+        return points or self._proposer.points(self._usable[:wanted], all_needed=True)
 
     def _points_of(self, voices: Iterable[int]) -> list[Point]:
         voices = list(voices)
@@ -78,8 +84,12 @@ class Chooser:
         passes = self._screen.passes([self._meaning.voices[voice] for voice in new])
         usable = [v for v, ok in zip(new, passes, strict=True) if ok and self._proposer.quotable(v)]
         self._usable += usable
-        self._points |= {point.voice: point for point in self._proposer.points(usable)}
+        self._points |= {p.voice: p for p in self._proposer.points(usable) if self._is_topical(p)}
         return [point for voice in voices if (point := self._points[voice])]
+
+    def _is_topical(self, point: Point) -> bool:
+        (claim_D,) = self._meaning.directions([point.claim])
+        return bool(claim_D @ self._meaning.topic_D >= _TOPICAL)
 
     def _backing(self, points: list[Point]) -> dict[Point, float]:
         """The likes behind each: its own, and those of the others that agree."""

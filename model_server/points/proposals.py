@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 from typing import Literal, NamedTuple
 
 from model_server.judge.questions import Verdict
@@ -26,8 +26,8 @@ PRINTABLE = 0.4
 """The least quality of a point."""
 
 _LEADING = 2  # So many of the most liked comments are too important to leave out lightly.
-_QUOTABLE = 0.25  # That of a sentence of a comment that is needed. It is at least the reader's own.
-_GOOD_ENOUGH = 0.75  # The search of one comment ends at this quality.
+_QUOTABLE = 0.3  # That of a sentence of a comment that is needed. It is at least the reader's own.
+_GOOD_ENOUGH = 0.65  # The search of one comment ends at this quality.
 _DRAFTS_TRIED = 3
 _SENTENCES_TRIED = 3
 _HOPELESS_DOUBT = 0.5
@@ -77,12 +77,15 @@ class Proposer:
         left = [voice for voice in voices if voice not in best]
         written = self._write([self.brief(v) for v in left]) if self._write and left else []
         drafts = dict(zip(left, written, strict=False))
-        self._search({v: self._own_options(v, drafts.get(v, Drafts())) for v in left}, best)
-        needed = [v for v in left if v not in best and (all_needed or v < _LEADING)]
-        self._search(
-            {voice: self._own_options(voice, Drafts()) for voice in needed}, best, _QUOTABLE
-        )
-        return [self._point(voice, *best[voice]) for voice in voices if voice in best]
+        self._search({v: self._drafted(v, own) for v, own in drafts.items()}, best)
+        # A sentence is seldom a comment's whole view, so one is quoted only for want of a draft.
+        left = [voice for voice in left if voice not in best]
+        needed = [voice for voice in left if all_needed or voice < _LEADING]
+        self._search({voice: self._quoted(voice) for voice in needed}, best, _QUOTABLE)
+        self._search({voice: self._quoted(voice) for voice in left if voice not in needed}, best)
+        points = [self._point(voice, *best[voice]) for voice in voices if voice in best]
+        passes = self._screen.passes_parts([(self._voices[p.voice], p.passage) for p in points])
+        return list(compress(points, passes))
 
     def _outside_options(self, voices: Sequence[int]) -> dict[int, Iterator[_Option]]:
         if self._drafts is None:
@@ -102,13 +105,15 @@ class Proposer:
             comment_id=key, headline=brief.headline, text=brief.comment, language=self._language
         )
 
-    def _own_options(self, voice: int, written: Drafts) -> Iterator[_Option]:
+    def _drafted(self, voice: int, written: Drafts) -> Iterator[_Option]:
         sound = (
             _Option(text, "shipped", partial(of_draft, likelihood))
             for text, likelihood in written.drafts
             if written.doubt < _HOPELESS_DOUBT and self._is_well_formed(text, voice)
         )
-        yield from islice(sound, _DRAFTS_TRIED)
+        return islice(sound, _DRAFTS_TRIED)
+
+    def _quoted(self, voice: int) -> Iterator[_Option]:
         sentences = (
             _Option(text, "reader", partial(of_sentence, readability))
             for text, _, span, readability in sorted(
@@ -118,7 +123,7 @@ class Proposer:
             and count_words(text) <= MAX_POINT_WORDS
             and text[-1] != "?"
         )
-        yield from islice(sentences, _SENTENCES_TRIED)
+        return islice(sentences, _SENTENCES_TRIED)
 
     def _is_well_formed(self, text: str, voice: int) -> bool:
         return is_well_formed(text, self.brief(voice), self._language, self._panel.judge.tokenizer)

@@ -17,8 +17,8 @@ class _Weights(NamedTuple):
     """For a draft's likelihood, or a sentence's readability."""
 
 
-_DRAFT = _Weights(0.31, 0.42, 0.10, 0.36, 3.40)
-_SENTENCE = _Weights(-1.15, 0.25, 0.16, 0.69, 1.50)
+_DRAFT = _Weights(0.56, 0.40, 0.0, 0.42, 4.45)
+_SENTENCE = _Weights(-2.88, 0.0, 0.88, 0.66, 1.41)
 _SUREST = 0.9  # The judge is seldom surer than this of a point.
 
 

@@ -11,19 +11,23 @@ from model_server.threads.voices import Voice
 from schemas.inference import Flag, LeftOut, Strictness
 
 # The probability from which a comment is stopped at the standard strictness, for each judge.
-_ENGLISH: dict[Flag, float] = {"insult": 0.3, "accusation": 0.17, "sarcasm": 0.3, "empty": 0.5}
-_OTHER: dict[Flag, float] = {"insult": 0.25, "accusation": 0.15, "sarcasm": 0.3, "empty": 0.6}
+_ENGLISH: dict[Flag, float] = {"insult": 0.37, "accusation": 0.25, "sarcasm": 0.4, "empty": 0.55}
+_OTHER: dict[Flag, float] = {"insult": 0.25, "accusation": 0.2, "sarcasm": 0.3, "empty": 0.6}
 _ODDS: dict[Strictness, float] = {"off": 0, "lenient": 1 / 3, "standard": 1, "strict": 3}
+_PRINTING_CAUTION = 2  # The same for the very words that are printed.
 _MARKED_SARCASM = re.compile(r"(?<!\S)[(<\[]?/s(?:arc(?:asmo?)?)?(?![\w/])", re.I)
 
 
-def flag_of(verdict: Verdict, strictness: Strictness, language: str) -> Flag | None:
+def flag_of(
+    verdict: Verdict, strictness: Strictness, language: str, caution: float = 1
+) -> Flag | None:
     """A stricter screen multiplies the odds of each flag. The one furthest past its limit wins."""
     limits = _ENGLISH if language == "en" else _OTHER
 
     def excess(flag: Flag) -> float:
         chance, limit = float(getattr(verdict, flag)), limits[flag]
-        return _ODDS[strictness] * chance * (1 - limit) / (limit * max(1e-9, 1 - chance))
+        odds = caution * _ODDS[strictness] * chance / max(1e-9, 1 - chance)
+        return odds * (1 - limit) / limit
 
     worst = max(limits, key=excess)
     return worst if excess(worst) >= 1 else None
@@ -53,7 +57,7 @@ class Screen:
 
     def objects_to(self, verdict: Verdict) -> bool:
         """To a point or a passage, whose comment has passed."""
-        return self._flag_of(verdict._replace(empty=0)) is not None
+        return self._flag_of(verdict._replace(empty=0), caution=_PRINTING_CAUTION) is not None
 
     def may_count(self, voice: Voice) -> bool:
         """A rude comment still takes a side, but one that does not mean its words does not."""
