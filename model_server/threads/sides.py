@@ -74,9 +74,13 @@ class Matcher:
         view.verdicts.update(zip(heard, self._panel.against(pairs), strict=True))
 
     def leaning(self, one: View, other: View) -> float:
-        """From -1 if two views oppose each other to 1 if they agree."""
+        """From -1 if two views oppose each other to 1 if they agree.
+
+        What the other's supporters make of the first counts too, as far as that is known.
+        """
         verdicts = self._panel.against([(one.claim, other.claim), (other.claim, one.claim)])
         verdicts += filter(None, (one.verdicts.get(other.voice), other.verdicts.get(one.voice)))
+        verdicts += (own for voice, own in one.verdicts.items() if other.is_backed_by(voice))
         return sum(verdict.supports - verdict.opposes for verdict in verdicts) / len(verdicts)
 
     def sides(self, views: Sequence[View]) -> list[int]:

@@ -205,3 +205,19 @@ def test_for_any_other_draft_the_shipped_writer_answers_and_the_reply_says_so(dr
     reply = ask(thread(FOR), drafts={"0": draft})
     assert reply.viewpoints == ask(thread(FOR)).viewpoints
     assert "the shipped writer answered for 1 of 1 points" in reply.reason
+
+
+def test_an_advertisement_is_no_view_however_well_it_is_worded():
+    advertisement = "Investing in gold coins is the safest way to protect your retirement savings."
+    reply = summarize(*AGAINST, advertisement, FOR, "A smaller Sunday ferry would save fuel.")
+    assert "gold" not in reply["summary"]
+    assert "3" in by_id(reply)
+
+
+def test_a_comments_view_is_written_and_its_anecdote_is_not_quoted():
+    reply = summarize(
+        "My grandfather worked on the island ferry for thirty years. Anyway, they have to keep it "
+        "on Sundays, since the hotels would lose their weekend guests."
+    )
+    assert "hotels" in reply["summary"]
+    assert "grandfather" not in reply["summary"]
