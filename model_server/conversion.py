@@ -13,7 +13,7 @@ from model_server.cache import cached_folder, forget, is_cached
 from model_server.hardware import gpus
 from model_server.hub import fetch_base_model, quiet_transformers
 from model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
-from model_server.parts import PARTS, part_of
+from model_server.parts import THREAD_PARTS, part_of
 from schemas.errors import GistlineError, first_sentence
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def exported_judge(folder: Path) -> Path:
 def export_parts(folder: Path) -> None:
     """Fetch and convert now what a thread model would on first use."""
     if read_manifest(folder).design.method in ("network", "viewpoints"):
-        for part in PARTS:
+        for part in THREAD_PARTS:
             (exported if part == "writer" else exported_judge)(part_of(folder, part))
 
 

@@ -85,7 +85,7 @@ class Design(_Settings):
     """The defaults describe a folder whose manifest names no design: a LoRA adapter on BART."""
 
     method: Literal[
-        "network", "lead", "oracle", "viewpoints", "centroid", "most-liked", "judge"
+        "network", "lead", "oracle", "viewpoints", "centroid", "most-liked", "judge", "checker"
     ] = "network"
     architecture: Architecture = Architecture()
     tokenization: Tokenization = Tokenization()

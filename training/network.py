@@ -138,7 +138,7 @@ def _check_start(run: Run) -> None:
     if theirs.is_plain_seq2seq:
         ours = ours.model_copy(update={"copy_head": False})
     fits = recipe.trains == "ranker" or (start.base_model, theirs) == (recipe.base_model, ours)
-    method = "judge" if recipe.design.method == "judge" else "network"
+    method = recipe.design.method if recipe.trains == "part" else "network"
     if not (
         fits and recipe.schedule and (start.task, start.design.method) == (recipe.task, method)
     ):

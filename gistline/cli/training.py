@@ -32,10 +32,11 @@ def train(
     recipe: Annotated[
         str | None,
         Option(
-            help="Titles: bart-lora, bart-copy, ranker, attsum, attsum-lstm, attsum-gru, "
-            "attsum-bert, attsum-no-copy, itape, nats, extsen or lead. Threads: bart-social, "
-            "bart-unweighted, thesis-1 to thesis-8, seq2seq, viewpoints, centroid, most-liked or "
-            "lead; or a part of the method points: writer, judge or judge-multilingual.",
+            help="Titles: bart-lora, bart-copy, ranker, checker, attsum, attsum-lstm, "
+            "attsum-gru, attsum-bert, attsum-no-copy, itape, nats, extsen or lead. Threads: "
+            "bart-social, bart-unweighted, thesis-1 to thesis-8, seq2seq, viewpoints, centroid, "
+            "most-liked or lead; or a part of the method points: writer, judge or "
+            "judge-multilingual.",
             show_default="bart-lora or bart-social",
         ),
     ] = None,
@@ -70,6 +71,8 @@ def train(
     recipe = recipe or _DEFAULT_RECIPES[task]
     settings = find_recipe(task, recipe)
     _only_for("titles", task, {"--pair-filter": pair_filter, "--folds": folds})
+    if folds and settings.trains == "part":
+        raise UsageError(f"The recipe {recipe!r} has no folds. Leave --folds out.")
     files = find_files(inputs, hints)
     if base_model and not settings.base_model:
         raise UsageError(f"The recipe {recipe!r} uses no base model. Leave --base-model out.")
@@ -90,17 +93,17 @@ def train(
         schedule=schedule,
     )
 
-    from training.points.train import train_part
+    from training.parts import train_part
     from training.run import Run
     from training.threads.train import train_threads
     from training.titles.train import train_titles
 
     origin = _folder(task, start) if start else None
     run = Run(recipe, settings, max_minutes, seed, train_share, origin)
-    if task == "titles":
-        train_titles(files, out, run, folds)
-    elif settings.trains == "part":
+    if settings.trains == "part":
         train_part(files, out, run)
+    elif task == "titles":
+        train_titles(files, out, run, folds)
     else:
         train_threads(files, out, run)
     if folds:

@@ -1,4 +1,4 @@
-"""Write a judge as one int8 graph, which reads one unpadded case. This needs no torch.
+"""Write a judge or a checker as one int8 graph, which reads one unpadded case. It needs no torch.
 
 Shapes: L tokens, R distances, D features, H heads of E features.
 """
@@ -13,7 +13,7 @@ from model_server.graphs.builder import FLOAT, INDEX, Graph, Value
 from model_server.graphs.weights import AdaptedWeights
 from model_server.judge.positions import distance_rows
 from model_server.judge.questions import GRAPH_FILE, MAX_TOKENS, TOKENS_FILE
-from model_server.manifest import ADAPTER_FILE, WEIGHTS_FILE
+from model_server.manifest import ADAPTER_FILE, WEIGHTS_FILE, read_manifest
 
 
 def export_judge(base: Path, folder: Path, out: Path) -> None:
@@ -21,7 +21,8 @@ def export_judge(base: Path, folder: Path, out: Path) -> None:
     weights = AdaptedWeights(base, folder / ADAPTER_FILE)
     tokens = weights.stored("deberta.embeddings.word_embeddings.weight").astype("f2")
     np.save(out / TOKENS_FILE, tokens)
-    _Writer(weights, load_file(folder / WEIGHTS_FILE)).graph().save(out / GRAPH_FILE)
+    is_packed = read_manifest(folder).design.method == "checker"
+    _Writer(weights, load_file(folder / WEIGHTS_FILE)).graph(is_packed).save(out / GRAPH_FILE)
 
 
 class _Writer:
@@ -30,26 +31,39 @@ class _Writer:
         self._graph = Graph()
         self._op = self._graph.op
 
-    def graph(self) -> Graph:
+    def graph(self, is_packed: bool) -> Graph:
+        """A packed one also takes the arrays of `model_server.titles.grades.Pack`."""
         graph, op = self._graph, self._op
         x_LD = self._norm(graph.input("embedded", FLOAT, 2), "deberta.embeddings")
         bounds = [graph.input(name, INDEX, 1) for name in ("nearest", "farthest", "own", "length")]
         distances_RD = self._distances()
+        hidden_LL = graph.input("hidden", FLOAT, 2) if is_packed else None
         for number in range(self._config.num_hidden_layers):
             layer = f"deberta.encoder.layer.{number}"
-            mixed_LD = self._attention(x_LD, f"{layer}.attention.self", distances_RD, bounds)
+            mixed_LD = self._attention(
+                x_LD, f"{layer}.attention.self", distances_RD, bounds, hidden_LL
+            )
             x_LD = self._added(x_LD, mixed_LD, f"{layer}.attention.output")
             wide = op("Gelu", self._product(x_LD, f"{layer}.intermediate.dense"))
             x_LD = self._added(x_LD, wide, f"{layer}.output")
-        pooler = self._linear("pooler.dense")
-        first_1D = op("Gelu", op("Gemm", op("Gather", x_LD, [0]), *pooler, transB=1))
-        both = op("Concat", first_1D, op("ReduceMean", x_LD, [0]), axis=1)
+        if is_packed:
+            pools = (graph.input(name, FLOAT, 2) for name in ("firsts", "means"))
+            first, mean = (op("MatMul", pool, x_LD) for pool in pools)
+        else:
+            first, mean = op("Gather", x_LD, [0]), op("ReduceMean", x_LD, [0])
+        first = op("Gelu", op("Gemm", first, *self._linear("pooler.dense"), transB=1))
+        both = op("Concat", first, mean, axis=1)
         head = (self._trained[f"head.{part}"].astype("f4") for part in ("weight", "bias"))
         graph.output(op("Gemm", both, *head, transB=1))
         return graph
 
     def _attention(
-        self, x_LD: Value, name: str, distances_RD: int8.Floats, bounds: list[Value]
+        self,
+        x_LD: Value,
+        name: str,
+        distances_RD: int8.Floats,
+        bounds: list[Value],
+        hidden_LL: Value | None,
     ) -> Value:
         op, heads = self._op, self._config.num_attention_heads
         size = self._config.hidden_size // heads
@@ -75,7 +89,10 @@ class _Writer:
         back_1HLL = op(
             "Transpose", against_distances(k_1LD, distances_RD, names[0]), perm=(0, 1, 3, 2)
         )
-        inputs = q_1LD, k_1LD, v_1LD, "", "", op("Add", forward_1HLL, back_1HLL)
+        bias_1HLL = op("Add", forward_1HLL, back_1HLL)
+        if hidden_LL:
+            bias_1HLL = op("Add", bias_1HLL, hidden_LL)
+        inputs = q_1LD, k_1LD, v_1LD, "", "", bias_1HLL
         mixed_1LD = op("MultiHeadAttention", *inputs, num_heads=heads, scale=float(scale))
         return op("Flatten", mixed_1LD, axis=2)
 

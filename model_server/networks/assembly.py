@@ -70,7 +70,7 @@ def check_base(design: Design, base: Path, *, takes_t5: bool = False) -> None:
     """Refuse a base model whose kind the design cannot build on."""
     is_seq2seq = design.method == "network" and design.architecture.decoder == "pretrained"
     types = ("bart", *["t5"] * takes_t5) if is_seq2seq else _ENCODER_TYPES
-    if design.method == "judge":
+    if design.method in ("judge", "checker"):
         types = ("deberta-v2",)
     config = AutoConfig.from_pretrained(base)
     found = config.model_type

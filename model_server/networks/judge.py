@@ -25,13 +25,14 @@ _HIDDEN = -1e9
 
 
 class JudgeNetwork(nn.Module):
-    def __init__(self, base: Path, rank: int) -> None:
-        """The lower half of the layers get no adapter, and so need no gradient."""
+    def __init__(self, base: Path, rank: int, frozen_share: float = 0.5) -> None:
+        """That share of the layers, the lowest, get no adapter, and so need no gradient."""
         super().__init__()
         quiet_transformers()
         nli = AutoModelForSequenceClassification.from_pretrained(base, dtype=torch.float32)
         count = nli.config.num_hidden_layers
-        layers = "|".join(map(str, range(count // 2, count)))
+        self._frozen = int(frozen_share * count)
+        layers = "|".join(map(str, range(self._frozen, count)))
         targets = rf".*\.layer\.({layers})\.{_ADAPTED_LAYERS}"
         lora = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets)
         self.adapted = get_peft_model(nli, lora)
@@ -44,7 +45,7 @@ class JudgeNetwork(nn.Module):
 
     def lower_layers(self) -> nn.Module:
         layers: nn.ModuleList = self.adapted.get_base_model().deberta.encoder.layer
-        return layers[: len(layers) // 2]
+        return layers[: self._frozen]
 
     @property
     def device(self) -> torch.device:
@@ -52,26 +53,33 @@ class JudgeNetwork(nn.Module):
 
     def forward(self, ids_BL: Tensor, real_BL: Tensor) -> Tensor:
         """The logits, of shape BQ."""
+        x_BLD = self.states(ids_BL, (~real_BL)[:, None] * _HIDDEN)
+        mean_BD = (x_BLD * real_BL[..., None]).sum(1) / real_BL.sum(1, keepdim=True)
+        return self.logits(x_BLD[:, 0], mean_BD)
+
+    def states(self, ids_BL: Tensor, hidden_BLL: Tensor) -> Tensor:
+        """`hidden_BLL` is added to the attention's scores."""
         nli = self.adapted.get_base_model()
         embeddings, encoder = nli.deberta.embeddings, nli.deberta.encoder
-        x_BLD = embeddings.LayerNorm(embeddings.word_embeddings(ids_BL))
+        x_BLD: Tensor = embeddings.LayerNorm(embeddings.word_embeddings(ids_BL))
         rows_R = torch.from_numpy(distance_rows(ids_BL.shape[1], nli.config)).to(self.device)
         distances_RD = encoder.get_rel_embedding()[rows_R]
-        hidden_B11L = (~real_BL)[:, None, None] * _HIDDEN
         for layer in encoder.layer:
-            mixed_BLD = _attend(layer.attention.self, x_BLD, distances_RD, hidden_B11L)
+            mixed_BLD = _attend(layer.attention.self, x_BLD, distances_RD, hidden_BLL)
             x_BLD = layer.attention.output.LayerNorm(
                 x_BLD + layer.attention.output.dense(mixed_BLD)
             )
             wide = functional.gelu(layer.intermediate.dense(x_BLD))
             x_BLD = layer.output.LayerNorm(x_BLD + layer.output.dense(wide))
-        first_BD = functional.gelu(nli.pooler.dense(x_BLD[:, 0]))
-        mean_BD = (x_BLD * real_BL[..., None]).sum(1) / real_BL.sum(1, keepdim=True)
+        return x_BLD
+
+    def logits(self, first_BD: Tensor, mean_BD: Tensor) -> Tensor:
+        first_BD = functional.gelu(self.adapted.get_base_model().pooler.dense(first_BD))
         logits_BQ: Tensor = self.head(torch.cat([first_BD, mean_BD], dim=1))
         return logits_BQ
 
 
-def _attend(own: Any, x_BLD: Tensor, distances_RD: Tensor, hidden_B11L: Tensor) -> Tensor:
+def _attend(own: Any, x_BLD: Tensor, distances_RD: Tensor, hidden_BLL: Tensor) -> Tensor:
     """Disentangled attention: a score adds word to word, word to distance and distance to word."""
     heads, count, length = own.num_attention_heads, *x_BLD.shape[:2]
     scale = (3 * own.attention_head_size) ** -0.5
@@ -92,6 +100,6 @@ def _attend(own: Any, x_BLD: Tensor, distances_RD: Tensor, hidden_B11L: Tensor) 
     scores_HBLL = q_HNE.view(shape) @ k_HNE.view(shape).mT
     scores_HBLL += by_place(q_HNE @ keys_HER)
     scores_HBLL += by_place(k_HNE @ queries_HER).mT
-    scores_HBLL += hidden_B11L[:, 0]
+    scores_HBLL += hidden_BLL
     mixed_HBLE = scores_HBLL.softmax(-1) @ by_head(own.value_proj(x_BLD)).view(shape)
     return mixed_HBLE.permute(1, 2, 0, 3).flatten(2)

@@ -1,23 +1,18 @@
-"""Train one part of a thread model, and save the whole model with that part replaced."""
+"""Train the writer or a judge of a thread model from labelled threads."""
 
 import hashlib
 import logging
 import math
 import random
-import shutil
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import torch
 
-from model_server.engines import choose_models
-from model_server.manifest import FILE_NAME, FORMAT_VERSION, Manifest, read_manifest
-from model_server.parts import Part, part_of
-from pipelines.sources.files import Files, file_names
+from model_server.manifest import Manifest
+from pipelines.sources.files import Files
 from schemas.errors import GistlineError
-from training.network import begin, finish, refuse_taken
 from training.points.judge import train_judge
 from training.points.lessons import (
     JudgeLesson,
@@ -36,23 +31,11 @@ Lesson = TypeVar("Lesson", PointLesson, JudgeLesson)
 _VALIDATED_PER_THREAD = 10
 
 
-def train_part(files: Files, out: Path, run: Run) -> None:
-    """The rest of the model is that of `run.start`, or else the shipped one's."""
-    part = cast(Part, run.name)
-    whole = choose_models(["threads"], [run.start] if run.start else [])["threads"]
-    refuse_taken(out)
-    if not (out / part / FILE_NAME).exists():
-        run = replace(run, start=run.start and part_of(whole, part))
-        begin(out / part, run)
-        log.info("Reading and preparing threads.")
-        threads = read_labelled(files)
-        if part == "writer":
-            manifest = learn(point_lessons(threads), train_writer, out / part, run)
-        else:
-            manifest = learn(judge_lessons(threads), train_judge, out / part, run)
-        manifest.data = {"files": file_names(files), **manifest.data}
-        finish(manifest, out / part)
-    complete(out, whole, part)
+def train_thread_part(files: Files, out: Path, run: Run) -> Manifest:
+    threads = read_labelled(files)
+    if run.name == "writer":
+        return learn(point_lessons(threads), train_writer, out, run)
+    return learn(judge_lessons(threads), train_judge, out, run)
 
 
 def learn(
@@ -86,15 +69,3 @@ def learn(
     manifest = train(training, validation, out, run, data_hash)
     manifest.data = {"training_pairs": len(training), "validation_pairs": len(validation)}
     return manifest
-
-
-def complete(out: Path, whole: Path, part: Part) -> None:
-    """Copy the model `whole` around the part that is in `out`."""
-
-    def left_out(folder: str, _: list[str]) -> set[str]:
-        return {part, FILE_NAME, "__pycache__"} if Path(folder) == whole else set()
-
-    shutil.copytree(whole, out, ignore=left_out, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    manifest = read_manifest(whole)
-    manifest.format_version = FORMAT_VERSION
-    manifest.write(out)

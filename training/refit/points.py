@@ -23,9 +23,10 @@ from model_server.threads.screen import Screen
 from model_server.threads.voices import read_voices
 from schemas.inference import Method, ThreadReply
 from training.network import finish
+from training.parts import complete
 from training.points.corpus.labels import invented_groups, is_held_out
 from training.points.lessons import PointLesson
-from training.points.train import complete, learn
+from training.points.train import learn
 from training.points.writer import loss_on_points, train_writer
 from training.refit.examples import Example, Judged, TooLittleDataError
 from training.refit.threads import ThreadCourse

@@ -26,6 +26,15 @@ _RANKER = Recipe(
     pair_filter="supported",
 )
 
+_CHECKER = Recipe(
+    task="titles",
+    design=Design(method="checker"),
+    schedule=Schedule(1e-3, 2, epochs=1, accumulation=2, weight_decay=0.01),
+    trains="part",
+    base_model="cross-encoder/nli-deberta-v3-small",
+    validation_pairs=60,
+)
+
 _ATTSUM = Recipe(
     task="titles",
     design=Design(
@@ -67,6 +76,7 @@ RECIPES = {
     "bart-lora": _BART_LORA,
     "bart-copy": with_architecture(_BART_LORA, copy_head=True),
     "ranker": _RANKER,
+    "checker": _CHECKER,
     "attsum": _ATTSUM,
     "attsum-lstm": with_architecture(_ATTSUM, decoder="lstm"),
     "attsum-gru": with_architecture(_ATTSUM, decoder="gru"),

@@ -18,9 +18,9 @@ from model_server.points.writer import PointWriter
 from model_server.remembering import TimeSlice
 from tests.support import run, write_lines
 from tests.tiny import HEADLINE, ISSUES, VIEWS
+from training.parts import train_part
 from training.points.corpus.labels import invented_groups
 from training.points.lessons import judge_lessons, point_lessons, read_labelled
-from training.points.train import train_part
 from training.run import Run
 
 BUSES, SHOPS = VIEWS[:2]

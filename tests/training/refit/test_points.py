@@ -7,8 +7,8 @@ from gistline import summarize_thread
 from model_server.manifest import fingerprint, read_manifest
 from model_server.versions import Versions, seed_repository
 from tests.support import holds, write_lines
+from training.parts import train_part
 from training.points.recipes import RECIPES
-from training.points.train import train_part
 from training.refit.cycle import refit
 from training.refit.points import PointCourse
 from training.refit.settings import Refit
