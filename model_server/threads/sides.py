@@ -20,7 +20,8 @@ _WORDS_MATCHED = 90
 _NEAREST = 8
 _ONE_MORE_PER_VOICES = 100
 _LEANS = 0.5  # Support less opposition.
-_CORROBORATED, _SURELY_LEANS = 0.6, 1.2  # Less support will do if other views' verdicts agree.
+_CITED = 0.9  # A supporter that is shown to readers needs more.
+_CORROBORATED, _SURELY_LEANS = 0.78, 1.2  # Less support will do if other views' verdicts agree.
 
 
 @dataclass(eq=False)
@@ -124,7 +125,7 @@ def _supported(verdicts: Sequence[Verdict | None], sides: Sequence[int]) -> int 
 
     def is_supported(place: int) -> bool:
         chance, on_its_side = known[place].supports, sides[place] * leaning
-        if chance >= SUPPORTS:
+        if chance >= _CITED:
             return not sides[place] or on_its_side >= _LEANS
         return chance >= _CORROBORATED and on_its_side >= _SURELY_LEANS
 
