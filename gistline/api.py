@@ -20,11 +20,26 @@ def suggest_titles(
     *,
     model: Folder | None = None,
     quality: Literal["fast", "balanced", "best"] = "balanced",
+    originals: Iterable[str | None] | None = None,
+    writer: str | None = None,
+    writer_model: str | None = None,
 ) -> list[dict[str, Any]]:
-    """For each issue body: `title`, `alternatives`, `confidence`, `status`, `reason`, `model`."""
+    """For each issue body: `title`, `alternatives`, `confidence`, `trust`, `status`, `reason`,
+    `model`, and the `advice` and `title_problems` of its title in `originals`.
+
+    `writer` and `writer_model` are as for `summarize_thread`.
+    """
+    from pipelines.settings import Writer
+
+    outside = Writer.of(writer, writer_model, None)
     if isinstance(bodies, str):
         raise GistlineError("suggest_titles takes a list of bodies, not one string.")
-    return _ask("titles", [{"body": body, "quality": quality} for body in bodies], model)
+    requests: list[dict[str, Any]] = [{"body": body, "quality": quality} for body in bodies]
+    titles = [None] * len(requests) if originals is None else list(originals)
+    if len(titles) != len(requests):
+        raise GistlineError(f"There are {len(requests)} bodies, but {len(titles)} originals.")
+    requests = [own | {"title": title} for own, title in zip(requests, titles, strict=True)]
+    return _ask("titles", requests, model, outside.connect(writer) if outside else None)
 
 
 def summarize_thread(
@@ -92,5 +107,5 @@ def _ask(
 
     engine = load_engine(choose_models([task], [Path(model)] if model else [])[task])
     payloads = [repair(json.dumps(request, ensure_ascii=False)).encode() for request in requests]
-    asked = WithWriter(engine.answer, writer) if writer else engine
+    asked = WithWriter(engine.answer, writer, task) if writer else engine
     return [json.loads(answer) for answer in asked.answer(payloads)]

@@ -24,7 +24,7 @@ def is_uri(address: str) -> bool:
 
 @dataclass(frozen=True)
 class Writer:
-    """An OpenAI-compatible server that drafts points. A runner stores this, so it has no secret."""
+    """An OpenAI-compatible server that writes drafts. A runner stores this, so it has no secret."""
 
     url: str
     """Without its user, password and query."""

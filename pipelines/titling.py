@@ -9,10 +9,8 @@ from model_server.titles.problems import title_problems
 from pipelines.fold import known_time
 from pipelines.parsing import IssueVersion
 from schemas.fields import to_datetime
-from schemas.inference import Quality, TitleReply, TitleRequest, input_hash
+from schemas.inference import SPARED, Quality, TitleReply, TitleRequest, input_hash
 from schemas.rows import RejectRow, TitleRow, reject
-
-_SPARED = TitleReply(status="skipped", reason="the original title has no problem")
 
 
 @dataclass(frozen=True)
@@ -20,7 +18,7 @@ class TitleJob:
     version: IssueVersion
     revision: int
     previous: TitleRow | None = None
-    """The issue's current row. If the body is the same, its title is used again."""
+    """The issue's current row. If the body and the original are the same, it is used again."""
     only_if_poor: bool = False
     redo_unless: str | None = None
     """If set, only a title of this model is used again."""
@@ -31,53 +29,52 @@ class TitleJob:
         return f"issue {self.version.issue.id} {self.revision}"
 
     def request(self) -> TitleRequest | None:
-        """What to ask the model, or None if the answer is known or not wanted."""
+        """What to ask the model, or None if the answer is known."""
         known = self._known()
-        is_current = known and self.redo_unless in (None, known.model)
-        return None if is_current or (self.only_if_poor and not self._problems) else self._request
+        return None if known and self.redo_unless in (None, known.model) else self._request
 
     def finish(self, answer: bytes | None) -> TitleRow | RejectRow:
         """The row, given the model's answer to `request()`, or None if there was no request."""
-        prefix = prefix_of(self.version.issue.title)
-        if answer is not None:
-            reply = _prefixed(TitleReply.model_validate_json(answer), prefix)
-        elif known := self._known():
-            reply = TitleReply.model_validate(known, from_attributes=True)
-            if prefix != (earlier := prefix_of(known.original_title)):
-                reply = _prefixed(reply, prefix, earlier)
+        issue = self.version.issue
+        if answer is None:
+            reply = TitleReply.model_validate(self._known(), from_attributes=True)
         else:
-            reply = _SPARED
+            reply = _prefixed(TitleReply.model_validate_json(answer), prefix_of(issue.title))
         if reply.status == "failed":
             return self.rejected(reply.reason or "")
-        return TitleRow(
-            **_source_columns(self.version, self.revision),
-            **reply.model_dump(),
-            original_title=self.version.issue.title,
-            title_problems=self._problems,
-            input_hash=None if reply is _SPARED else input_hash(self._request),
-        )
+        columns = reply.model_dump(exclude={"wanted"}) | {"input_hash": input_hash(self._request)}
+        if reply.title_problems is None:
+            columns["title_problems"] = title_problems(issue.title, issue.body or "")
+        if reply.reason == SPARED:
+            columns |= {
+                "model": None,
+                "input_hash": None,
+            }  # A run that wants all titles asks again.
+        source = _source_columns(self.version, self.revision)
+        return TitleRow(**source, **columns, original_title=issue.title)
 
     def rejected(self, reason: str) -> RejectRow:
         return reject(self.version.origin, reason, (self.version.issue.body or "").encode())
 
     def _known(self) -> TitleRow | None:
-        row = self.previous
-        return row if row and row.input_hash == input_hash(self._request) else None
-
-    @cached_property
-    def _problems(self) -> list[str]:
-        return title_problems(self.version.issue.title, self.version.issue.body or "")
+        row, asked = self.previous, (input_hash(self._request), self.version.issue.title)
+        return row if row and (row.input_hash, row.original_title) == asked else None
 
     @cached_property
     def _request(self) -> TitleRequest:
-        return TitleRequest(body=self.version.issue.body or "", quality=self.quality)
+        issue = self.version.issue
+        return TitleRequest(
+            body=issue.body or "",
+            quality=self.quality,
+            title=issue.title,
+            only_if_poor=self.only_if_poor,
+        )
 
 
-def _prefixed(reply: TitleReply, prefix: str, earlier: str = "") -> TitleReply:
+def _prefixed(reply: TitleReply, prefix: str) -> TitleReply:
     if not reply.title:
         return reply
-    titles = reply.title, *reply.alternatives
-    title, *others = (with_prefix(own.removeprefix(earlier), prefix) for own in titles)
+    title, *others = (with_prefix(own, prefix) for own in (reply.title, *reply.alternatives))
     return reply.model_copy(update={"title": title, "alternatives": others})
 
 

@@ -12,10 +12,14 @@ Method = Literal["abstractive", "extractive", "points"]
 Strictness = Literal["off", "lenient", "standard", "strict"]
 Flag = Literal["insult", "sarcasm", "accusation", "empty"]
 Quality = Literal["fast", "balanced", "best"]
+Advice = Literal["replace", "review", "keep"]
 TASKS: tuple[Task, ...] = ("titles", "threads")
 
 INTERFACE = 2
 """The version of the thread model's interface that our own clients speak."""
+
+BODY_KEY = "body"
+SPARED = "the original title has no problem"
 
 PROBES: dict[Task, bytes] = {
     "titles": b'{"body": "The server should answer this request once it has started."}',
@@ -31,6 +35,12 @@ class _Message(BaseModel):
 class TitleRequest(_Message):
     body: str
     quality: Quality = "balanced"
+    title: str | None = None
+    """The original, to be judged. It does not change what is suggested."""
+    only_if_poor: bool = False
+    """Skip the issue if the original has no problem."""
+    drafts: dict[str, str | None] | None = None
+    """As for a thread. The one key is `BODY_KEY`."""
 
 
 class ThreadComment(_Message):
@@ -62,18 +72,33 @@ class ThreadRequest(_Message):
     """
 
 
+class Wanted(_Message):
+    """All that the client's writer needs to draft one point, or one title."""
+
+    comment_id: str
+    headline: str
+    text: str
+    language: str
+
+
 class Reply(_Message):
     status: Literal["ok", "skipped", "failed", "unfinished"] = "ok"
     """`skipped`: the input says nothing. `failed`: it is invalid, or the model raised on it.
     `unfinished`: its time slice is spent; ask again, and the work goes on."""
     reason: str | None = None
     model: str | None = None
+    wanted: list[Wanted] = []
 
 
 class TitleReply(Reply):
     title: str | None = None
     alternatives: list[str] = []
     confidence: float | None = None
+    trust: float | None = None
+    """The chance that the title is true and specific. None if the checker could not read it."""
+    advice: Advice | None = None
+    title_problems: list[str] | None = None
+    """Of the original. A server of an earlier release gives none of these three."""
 
 
 class Viewpoint(_Message):
@@ -101,15 +126,6 @@ class LeftOut(_Message):
     reason: Flag
 
 
-class Wanted(_Message):
-    """All that the client's writer needs to draft one point."""
-
-    comment_id: str
-    headline: str
-    text: str
-    language: str
-
-
 class ThreadReply(Reply):
     summary: str | None = None
     method: Method | None = None
@@ -125,8 +141,10 @@ class ThreadReply(Reply):
     qualities: dict[str, float] = {}
     """By a viewpoint's `comment_id`: the chance that its point is true and stands alone."""
     left_out: list[LeftOut] = []
-    wanted: list[Wanted] = []
 
 
 def input_hash(request: TitleRequest | ThreadRequest) -> str:
-    return hashlib.sha256(request.model_dump_json(exclude={"time_slice"}).encode()).hexdigest()[:32]
+    """Of what decides the words that are written."""
+    is_title = isinstance(request, TitleRequest)
+    others = {"title", "only_if_poor", "drafts"} if is_title else {"time_slice"}
+    return hashlib.sha256(request.model_dump_json(exclude=others).encode()).hexdigest()[:32]

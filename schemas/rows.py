@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from schemas.fields import repair
-from schemas.inference import LeftOut, Method, Viewpoint
+from schemas.inference import Advice, LeftOut, Method, Viewpoint
 from schemas.limits import MAX_PAYLOAD_BYTES
 
 Table = Literal["titles", "summaries", "rejects"]
@@ -54,6 +54,8 @@ class TitleRow(ResultRow):
     confidence: Annotated[float, Field(ge=0, le=1)] | None = None
     original_title: str | None = None
     title_problems: list[str] = []
+    trust: Annotated[float, Field(ge=0, le=1)] | None = None
+    advice: Advice | None = None
 
 
 class SummaryRow(ResultRow):

@@ -59,6 +59,8 @@ SCHEMAS: dict[Table, pa.Schema] = {
         pa.field("original_title", pa.string()),
         pa.field("title_problems", _STRINGS),
         *_RESULT,
+        pa.field("trust", pa.float64()),
+        pa.field("advice", pa.string()),
     ),
     "summaries": _schema(
         pa.field("thread_id", pa.string(), nullable=False),

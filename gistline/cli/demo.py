@@ -49,7 +49,8 @@ def _print_titles(rows: list[dict[str, Any]]) -> None:
         problems = f"  ({', '.join(row['title_problems'])})" if row["title_problems"] else ""
         _line(f"{row['issue_id']}  was: ", f"{row['original_title'] or ''}{problems}")
         suggestion = row["title"] or f"({row['status']}: {row['reason']})"
-        _line(f"{'':{len(row['issue_id'])}}  now: ", suggestion)
+        advice = f"  ({row['advice']})" if row["title"] and row["advice"] else ""
+        _line(f"{'':{len(row['issue_id'])}}  now: ", suggestion + advice)
 
 
 def _print_thread(before: dict[str, Any], after: dict[str, Any]) -> None:

@@ -97,7 +97,7 @@ def job_settings(
         str | None,
         Option(
             metavar="URL",
-            help="An OpenAI-compatible server to write the points. Key: GISTLINE_WRITER_KEY.",
+            help="An OpenAI-compatible server for points and titles. Key: GISTLINE_WRITER_KEY.",
             show_default=False,
             rich_help_panel=_WRITER,
         ),
@@ -107,7 +107,7 @@ def job_settings(
     ] = None,
     writer_deadline: Annotated[
         float,
-        Option(min=0.001, help="Seconds for one point, with retries.", rich_help_panel=_WRITER),
+        Option(min=0.001, help="Seconds for one draft, with retries.", rich_help_panel=_WRITER),
     ] = Writer.deadline,
     writer_calls: Annotated[
         int, Option(min=1, max=256, help="The most calls to it at once.", rich_help_panel=_WRITER)

@@ -33,8 +33,6 @@ def backfill(
     """Write titles or summaries for files. Run it again to resume, or to add newer files."""
     if only_poor_titles and kind != "issues":
         raise UsageError("--only-poor-titles is for issues. Leave it out for threads.")
-    if settings.writer and kind != "threads":
-        raise UsageError("--writer is for threads. Leave it out for issues.")
     from pipelines.backfill import backfill
     from pipelines.cluster.choice import shared_folder
 

@@ -14,9 +14,9 @@ from urllib.parse import unquote, urlsplit
 import openai
 from cachetools import LRUCache
 
-from model_server.outside.prompt import MAX_TOKENS, draft_in, messages_for
+from model_server.outside.prompt import MAX_TOKENS, Chat, draft_in, messages_for
 from schemas.errors import UsageError, first_sentence
-from schemas.inference import Wanted
+from schemas.inference import Task, Wanted
 
 log = logging.getLogger(__name__)
 
@@ -80,39 +80,40 @@ class WriterClient:
         self._loop = asyncio.new_event_loop()
         Thread(target=self._loop.run_forever, name="writer", daemon=True).start()
 
-    def draft(self, wanted: Sequence[Wanted]) -> list[Draft]:
+    def draft(self, wanted: Sequence[Wanted], task: Task = "threads") -> list[Draft]:
         """One draft each. No failure of the server raises."""
-        work = asyncio.run_coroutine_threadsafe(self._draft_all(wanted), self._loop)
+        chats = [messages_for(one, task) for one in wanted]
+        work = asyncio.run_coroutine_threadsafe(self._draft_all(chats), self._loop)
         try:
             return work.result()
         finally:
             work.cancel()  # After an interrupt.
 
-    async def _draft_all(self, wanted: Sequence[Wanted]) -> list[Draft]:
-        keys = [hashlib.sha256(repr((w.headline, w.text, w.language)).encode()) for w in wanted]
-        distinct = {key.digest(): one for key, one in zip(keys, wanted, strict=True)}
+    async def _draft_all(self, chats: Sequence[Chat]) -> list[Draft]:
+        keys = [hashlib.sha256(repr(chat).encode()) for chat in chats]
+        distinct = {key.digest(): chat for key, chat in zip(keys, chats, strict=True)}
         drafts = await asyncio.gather(*map(self._draft, distinct, distinct.values()))
         by_key = dict(zip(distinct, drafts, strict=True))
         return [by_key[key.digest()] for key in keys]
 
-    async def _draft(self, key: bytes, wanted: Wanted) -> Draft:
+    async def _draft(self, key: bytes, chat: Chat) -> Draft:
         if known := self._known(key):
             return known
         async with self._slots:
             if known := self._known(key):  # The server may have failed while this waited.
                 return known
-            self._drafts[key] = draft = await self._call(wanted)
+            self._drafts[key] = draft = await self._call(chat)
             return draft
 
     def _known(self, key: bytes) -> Draft | None:
         known, now = (self._drafts.get(key), self._rest), time.monotonic()
         return next((draft for draft in known if draft and now < draft.expires_at), None)
 
-    async def _call(self, wanted: Wanted) -> Draft:
+    async def _call(self, chat: Chat) -> Draft:
         try:
             # The client's own timeout is for each read of each attempt, and so bounds nothing.
             async with asyncio.timeout(self._deadline):
-                text = draft_in(await self._complete(wanted))
+                text = draft_in(await self._complete(chat))
         except (TimeoutError, openai.APITimeoutError):
             return self._failed("was too slow")
         except openai.APIStatusError as error:
@@ -124,10 +125,10 @@ class WriterClient:
             return self._failed("could not be reached")
         return self._answered(text, "gave an unusable answer")
 
-    async def _complete(self, wanted: Wanted) -> bytes:
+    async def _complete(self, chat: Chat) -> bytes:
         body = b""
         async with self._completions.create(
-            model=self._model, messages=messages_for(wanted), temperature=0, max_tokens=MAX_TOKENS
+            model=self._model, messages=chat, temperature=0, max_tokens=MAX_TOKENS
         ) as response:
             async for part in response.iter_bytes():
                 body += part

@@ -1,10 +1,10 @@
-"""A thread model whose points an outside writer drafts. The model still checks every one."""
+"""A model whose points or titles an outside writer drafts. The model still checks every one."""
 
 import json
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from schemas.inference import ThreadReply
+from schemas.inference import Reply, Task
 
 if TYPE_CHECKING:
     from model_server.outside.client import Draft, WriterClient
@@ -17,10 +17,10 @@ _STUCK = "the model keeps asking for drafts that it was given"
 class WithWriter:
     """It asks the model what it wants drafted, has that drafted, and asks again."""
 
-    def __init__(self, answer: Answer, client: "WriterClient") -> None:
+    def __init__(self, answer: Answer, client: "WriterClient", task: Task = "threads") -> None:
         """`answer` is the model's, in this process or on Triton."""
         self._answer = answer
-        self._client = client
+        self._client, self._task = client, task
 
     def answer(self, requests: Sequence[bytes]) -> list[bytes]:
         drafts: list[dict[str, Draft]] = [{} for _ in requests]
@@ -29,15 +29,15 @@ class WithWriter:
             asked = self._answer([_with_drafts(requests[at], drafts[at]) for at in waiting])
             wanted = []
             for at, answer in zip(waiting, asked, strict=True):
-                reply = ThreadReply.model_validate_json(answer)
+                reply = Reply.model_validate_json(answer)
                 if reply.status != "unfinished" or not reply.wanted:
                     answers[at] = _with_causes(answer, reply, drafts[at])
                 elif new := [(at, w) for w in reply.wanted if w.comment_id not in drafts[at]]:
                     wanted += new
                 else:
-                    stuck = ThreadReply(status="failed", reason=_STUCK, model=reply.model)
+                    stuck = Reply(status="failed", reason=_STUCK, model=reply.model)
                     answers[at] = stuck.model_dump_json().encode()
-            written = self._client.draft([one for _, one in wanted])
+            written = self._client.draft([one for _, one in wanted], self._task)
             for (at, one), draft in zip(wanted, written, strict=True):
                 drafts[at][one.comment_id] = draft
         return [answers[at] for at in range(len(requests))]
@@ -49,10 +49,10 @@ def _with_drafts(request: bytes, drafts: "dict[str, Draft]") -> bytes:
     return json.dumps(json.loads(request) | {"drafts": texts}, ensure_ascii=False).encode()
 
 
-def _with_causes(answer: bytes, reply: ThreadReply, drafts: "dict[str, Draft]") -> bytes:
+def _with_causes(answer: bytes, reply: Reply, drafts: "dict[str, Draft]") -> bytes:
     problems = sorted({draft.problem for draft in drafts.values() if draft.problem})
     if reply.status in ("failed", "unfinished") or not problems:
         return answer
     causes = f"the writer's server {' and '.join(problems)}"
     reason = f"{reply.reason}; {causes}" if reply.reason else causes
-    return reply.model_copy(update={"reason": reason}).model_dump_json().encode()
+    return json.dumps(json.loads(answer) | {"reason": reason}, ensure_ascii=False).encode()

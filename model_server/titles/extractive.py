@@ -74,7 +74,7 @@ def ready_made_titles(body: PreparedBody) -> list[str]:
     return [
         text.rstrip(_MARKS)
         for text in texts
-        if count_words(text) >= _TELLING_WORDS and _fits(text) and not _NARRATES.search(text)
+        if count_words(text) >= _TELLING_WORDS and fits_a_title(text) and not _NARRATES.search(text)
     ]
 
 
@@ -129,8 +129,8 @@ def _is_sound(title: str) -> bool:
 
 
 def _fitting_starts(parts: list[str]) -> list[str]:
-    return list(takewhile(_fits, (start.rstrip(_MARKS) for start in accumulate(parts))))
+    return list(takewhile(fits_a_title, (start.rstrip(_MARKS) for start in accumulate(parts))))
 
 
-def _fits(title: str) -> bool:
+def fits_a_title(title: str) -> bool:
     return count_words(title) <= _MAX_WORDS and len(title) <= _MAX_CHARS

@@ -1,39 +1,42 @@
-"""From issue bodies to title replies: prepare, propose, choose."""
+"""From issue bodies to title replies: prepare, propose, and hand the proposals to an editor."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice, repeat
+from itertools import repeat
 from pathlib import Path
 from threading import Lock
 from typing import Protocol
 
 from threadpoolctl import ThreadpoolController
 
+from model_server.judge.network import judge_for
+from model_server.judge.questions import Case
+from model_server.language import guess_language
 from model_server.manifest import Manifest, read_manifest
+from model_server.remembering import TimeSlice
 from model_server.sentences import count_words
-from model_server.titles.candidates import Brief, Candidate, usable
+from model_server.titles.candidates import Brief, Candidate
+from model_server.titles.checker import checker_for
+from model_server.titles.editor import SAYS_NOTHING, Editor
 from model_server.titles.extractive import (
     extract_title,
+    fits_a_title,
     lead_sentence,
     ready_made_titles,
-    reporters_language,
     shorten_to_title,
 )
-from model_server.titles.grounding import without_invented_facts
-from model_server.titles.habits import capitalized
-from model_server.titles.preparation import PreparedBody, prepare_body, prepare_opening
+from model_server.titles.preparation import prepare_body, prepare_opening
+from model_server.titles.private import without_private
 from model_server.titles.ranking import by_agreement, by_expected_overlap
 from model_server.titles.salience import SALIENCE_FILE, Salience
 from schemas.errors import UsageError
-from schemas.inference import Quality, TitleReply, TitleRequest
+from schemas.inference import BODY_KEY, SPARED, Quality, TitleReply, TitleRequest, Wanted
 
-NONE_PASSED = "no written title passed the checks"
-
-_ALTERNATIVES = 3
 _MIN_BODY_WORDS = 2
 _MIN_WORDS_TO_REWRITE = 6
-_SAYS_NOTHING = "the body says nothing beyond markup, symbols or an unfilled template"
+_SUPPORTED = 0.6  # By the judge of other languages, for a draft that the checker cannot read.
+_STOOD_IN = "the shipped writer answered, since --writer gave nothing that passed the checks"
 
 
 class Proposer(Protocol):
@@ -49,8 +52,9 @@ class Proposer(Protocol):
 class TitleWriter:
     def __init__(self, folder: Path) -> None:
         manifest = read_manifest(folder)
-        self._design = manifest.design
+        self._folder, self._design = folder, manifest.design
         self._proposer = _proposer(folder, manifest)
+        self._checker = checker_for(folder) if self._proposer else None
         salience = folder / SALIENCE_FILE
         self._salience = Salience(salience) if salience.exists() else None
         self._preparing = Lock()  # The Markdown parser is not safe for threads.
@@ -61,7 +65,7 @@ class TitleWriter:
         replies: dict[int, TitleReply] = {}
         threads = min(len(requests), self._proposer.threads if self._proposer else 1)
         for quality in {request.quality for request in requests}:
-            queue = deque((n, r.body) for n, r in enumerate(requests) if r.quality == quality)
+            queue = deque((n, r) for n, r in enumerate(requests) if r.quality == quality)
             # After each of the ranker's products, BLAS's own threads would spin on the busy cores.
             with (
                 self._libraries.limit(limits=1, user_api="blas"),
@@ -74,65 +78,100 @@ class TitleWriter:
                     queue.clear()
         return [replies[number] for number in range(len(requests))]
 
-    def _work_off(self, queue: deque[tuple[int, str]], quality: Quality) -> dict[int, TitleReply]:
+    def _work_off(
+        self, queue: deque[tuple[int, TitleRequest]], quality: Quality
+    ) -> dict[int, TitleReply]:
         prepare = prepare_body if self._proposer else prepare_opening
         replies: dict[int, TitleReply] = {}
-        asked: list[tuple[int, str, PreparedBody, Brief]] = []
+        asked: list[tuple[int, Editor, Brief]] = []
 
         def briefs() -> Iterator[Brief]:
             while True:
                 try:
-                    number, raw = queue.popleft()
+                    number, request = queue.popleft()
                 except IndexError:
                     return
                 with self._preparing:
-                    body = prepare(raw, self._design.tokenization.source_chars)
-                if reply := self._without_network(raw, body):
+                    body = prepare(request.body, self._design.tokenization.source_chars)
+                editor = Editor(request, body, self._checker)
+                if reply := _refusal(editor) or self._from_draft(editor):
                     replies[number] = reply
+                elif reply := self._without_network(editor):
+                    replies[number] = _noted(reply, request)
                 else:
-                    salience = self._salience.of_words(body.text, raw) if self._salience else None
-                    asked.append((number, raw, body, brief := Brief(body.text, salience)))
+                    asked.append((number, editor, brief := self._brief(editor)))
                     yield brief
 
         if self._proposer is None:
             deque(briefs(), maxlen=0)
             return replies
         for place, proposals in self._proposer.propose(briefs(), quality):
-            number, raw, body, brief = asked[place]
-            replies[number] = self._choose(proposals, raw, body, brief)
+            number, editor, brief = asked[place]
+            replies[number] = _noted(self._choose(proposals, editor, brief), editor.request)
         return replies
 
-    def _without_network(self, raw: str, body: PreparedBody) -> TitleReply | None:
-        if not raw.strip():
-            return TitleReply(status="skipped", reason="the body is empty")
-        words = count_words(body.text)
-        if words < _MIN_BODY_WORDS and not body.error:
-            return TitleReply(status="skipped", reason=_SAYS_NOTHING)
+    def _brief(self, editor: Editor) -> Brief:
+        text, raw = editor.body.text, editor.request.body
+        return Brief(text, self._salience.of_words(text, raw) if self._salience else None)
+
+    def _from_draft(self, editor: Editor) -> TitleReply | None:
+        """The client's writer reads the prepared body, which has no secret left in it."""
+        drafts, text = editor.request.drafts, editor.body.text
+        if drafts is None:
+            return None
+        if BODY_KEY not in drafts:
+            wanted = Wanted(comment_id=BODY_KEY, headline="", text=text, language=editor.language)
+            return TitleReply(status="unfinished", wanted=[wanted])
+        title = " ".join((drafts[BODY_KEY] or "").replace("`", "").split())
+        if not title or not fits_a_title(title) or without_private([title]) != [title]:
+            return None
+        if editor.language != "en":
+            judge = judge_for(self._folder, editor.language)
+            (verdict,) = judge.verdicts([Case("", text, title)], TimeSlice())
+            if verdict.supports < _SUPPORTED or guess_language(title) == "en":
+                return None
+        draft, salience = Candidate(title, 1.0), self._brief(editor).salience
+        ranked = by_expected_overlap([draft], salience) if salience else [Candidate(title, 0.0)]
+        return editor.drafted(ranked[0])
+
+    def _without_network(self, editor: Editor) -> TitleReply | None:
+        body = editor.body
         if self._proposer is None:
-            return _extracted(lead_sentence(body), raw, "its first sentence")
-        language = reporters_language(body)
-        if language != "en":
-            return _extracted(extract_title(body, language), raw, "the body is not in English")
+            return editor.extracted(lead_sentence(body), "its first sentence")
+        if editor.language != "en":
+            title = extract_title(body, editor.language)
+            return editor.extracted(title, "the body is not in English")
         if body.error and not body.prose:
-            return _extracted(shorten_to_title(body.error), raw, "the body is only a log")
-        if words < _MIN_WORDS_TO_REWRITE:
-            return _extracted(shorten_to_title(body.text), raw, "the body is as short as a title")
+            return editor.extracted(shorten_to_title(body.error), "the body is only a log")
+        if count_words(body.text) < _MIN_WORDS_TO_REWRITE:
+            return editor.extracted(shorten_to_title(body.text), "the body is as short as a title")
         return None
 
-    def _choose(
-        self, proposals: list[Candidate], raw: str, body: PreparedBody, brief: Brief
-    ) -> TitleReply:
+    def _choose(self, proposals: list[Candidate], editor: Editor, brief: Brief) -> TitleReply:
+        reranks = brief.salience is not None or self._design.search.rerank
         if brief.salience is not None:
-            proposals = by_expected_overlap(proposals, brief.salience, ready_made_titles(body))
-        elif self._design.search.rerank:
+            quoted = ready_made_titles(editor.body)
+            proposals = by_expected_overlap(proposals, brief.salience, quoted)
+        elif reranks:
             proposals = by_agreement(proposals)
-        candidates = list(islice(usable(proposals, raw), 1 + _ALTERNATIVES))
-        if not candidates:
-            hint = proposals[0].title if proposals else body.error or ""
-            title = extract_title(body, "en", hint)
-            return _extracted(title, raw, NONE_PASSED)
-        title, *others = (capitalized(candidate.title, raw) for candidate in candidates)
-        return TitleReply(title=title, confidence=candidates[0].confidence, alternatives=others)
+        return editor.chosen(proposals, in_order=not reranks)
+
+
+def _refusal(editor: Editor) -> TitleReply | None:
+    request, body = editor.request, editor.body
+    if request.only_if_poor and not editor.is_original_poor():
+        return editor.skipped(SPARED)
+    if not request.body.strip():
+        return editor.skipped("the body is empty")
+    if count_words(body.text) < _MIN_BODY_WORDS and not body.error:
+        return editor.skipped(SAYS_NOTHING)
+    return None
+
+
+def _noted(reply: TitleReply, request: TitleRequest) -> TitleReply:
+    if request.drafts is None:
+        return reply
+    return reply.model_copy(update={"reason": "; ".join(filter(None, [_STOOD_IN, reply.reason]))})
 
 
 def _proposer(folder: Path, manifest: Manifest) -> Proposer | None:
@@ -153,9 +192,3 @@ def _proposer(folder: Path, manifest: Manifest) -> Proposer | None:
     from model_server.titles.converted_proposer import ConvertedProposer
 
     return (BartProposer if runs_as_graphs(folder) else ConvertedProposer)(folder, manifest.design)
-
-
-def _extracted(title: str, raw: str, why: str) -> TitleReply:
-    if title := capitalized(without_invented_facts(title, raw), raw):
-        return TitleReply(title=title, confidence=0.0, reason=f"taken from the body: {why}")
-    return TitleReply(status="skipped", reason=_SAYS_NOTHING)

@@ -26,7 +26,7 @@ _SEVERITY = {"missing": 12, "vague": 4, "too short": 3, "unrelated to the body":
 _OTHER_SEVERITY = 2
 _TITLE_COLUMNS = (
     *("issue_id", "project", "url", "original_title", "title_problems"),
-    *("title", "alternatives", "confidence", "reason"),
+    *("title", "alternatives", "confidence", "reason", "trust", "advice"),
 )
 
 Row = dict[str, Any]
@@ -98,4 +98,4 @@ def _badness(values: list[Any]) -> tuple[bool, int, float]:
     """Among poor titles, those that have a suggestion to take come first."""
     row = dict(zip(_TITLE_COLUMNS, values, strict=True))
     severity = sum(_SEVERITY.get(problem, _OTHER_SEVERITY) for problem in row["title_problems"])
-    return bool(severity and row["title"]), severity, row["confidence"] or 0.0
+    return bool(severity and row["title"]), severity, row["trust"] or row["confidence"] or 0.0

@@ -12,7 +12,11 @@ from schemas.rows import PURGED, Table, reject_key
 
 _REASON = "text was purged after a deletion"
 _GONE = {"status": "deleted", "reason": _REASON, "title": None, "input_hash": None}
-_NO_TITLE = {**_GONE, "alternatives": (), "confidence": None, "original_title": None}
+_NO_TITLE = {
+    **_GONE,
+    "alternatives": (),
+    **dict.fromkeys(("confidence", "original_title", "trust", "advice")),
+}
 _NO_SUMMARY = {**_GONE, "summary": None, "method": None, "viewpoints": (), "left_out": ()}
 
 Changes = dict[int, dict[str, Any]]

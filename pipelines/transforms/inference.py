@@ -90,7 +90,7 @@ class _JobHandler(ModelHandler[tuple[int, Job], Outcome, Model]):
         if not requests:
             return []
         if self.writer:
-            return WithWriter(model.answer, self.writer.connect()).answer(requests)
+            return WithWriter(model.answer, self.writer.connect(), self.task).answer(requests)
         return model.answer(requests)
 
 
@@ -131,7 +131,7 @@ Handler = TritonHandler | InProcessHandler | FollowingHandler
 def handlers_for(settings: Settings, tasks: Sequence[Task]) -> list[Handler]:
     handlers = _model_handlers(settings, tasks)
     for handler in handlers:
-        handler.writer = settings.writer if handler.task == "threads" else None
+        handler.writer = settings.writer
     return handlers
 
 

@@ -78,6 +78,8 @@ class Judged(NamedTuple):
     is_ungrounded: bool
     """Whether the checks threw out what the network wrote."""
     has_failed: bool
+    trust: float | None = None
+    """Of a title, where the checker read it."""
 
 
 class Course(Protocol):

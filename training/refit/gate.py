@@ -1,6 +1,6 @@
 """Decide from both models' showings whether the candidate may go live."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import fmean, median
 
@@ -14,6 +14,7 @@ _SURE_LOSS = 0.03  # Of the live model's score: refused if the bootstrap support
 _LARGE_LOSS = 0.2  # or if the mean is more than this.
 _SURPRISE = 1.15
 _MORE_UNGROUNDED = 5.0  # Percentage points that are too many even if they may be chance.
+_LESS_TRUSTED = 3.0  # The same.
 _VARIETY = 0.85
 _SLOWDOWN = 1.5
 _SECONDS_OF_NOISE = 2.0
@@ -52,6 +53,7 @@ def run_checks(live: Showing, candidate: Showing, metrics: Sequence[str]) -> lis
             "it finds the regression set much less likely",
         ),
         _grounding(before, after),
+        *_truth(before, after),
         _check("failures", failed[1] <= failed[0], failed, "it fails on more requests"),
         _check("variety", variety[1] >= _VARIETY * variety[0], variety, "it repeats itself"),
         _check("seconds", not is_slow, seconds, "it is much slower"),
@@ -80,6 +82,15 @@ def _grounding(live: list[Judged], candidate: list[Judged]) -> Check:
     means, interval = _paired(*([100 * a.is_ungrounded for a in own] for own in (live, candidate)))
     holds = interval[0] <= 0 and means[1] - means[0] <= _MORE_UNGROUNDED
     return _check("ungrounded", holds, means, "more of what it writes is ungrounded", interval)
+
+
+def _truth(live: list[Judged], candidate: list[Judged]) -> Iterator[Check]:
+    """A refit keeps the checker, so both are graded by the same one."""
+    pairs = [(a.trust, b.trust) for a, b in zip(live, candidate, strict=True)]
+    if graded := [(100 * a, 100 * b) for a, b in pairs if a is not None and b is not None]:
+        means, interval = _paired(*zip(*graded, strict=True))
+        holds = interval[1] >= 0 and means[0] - means[1] <= _LESS_TRUSTED
+        yield _check("trust", holds, means, "its titles are less often true", interval)
 
 
 def _variety(answers: list[Judged]) -> float:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from model_server.manifest import FILE_NAME
+from model_server.titles.editor import NONE_PASSED
 from model_server.titles.grounding import invented_facts
 from model_server.titles.salience import SALIENCE_FILE
-from model_server.titles.writer import NONE_PASSED
 from pipelines.sources.locations import InputFile
 from schemas.inference import Task, TitleReply, TitleRequest
 from training.network import finish
@@ -74,7 +74,7 @@ class TitleCourse:
         title = reply.title or ""
         scores = {name: found[0] for name, found in rouge_by_issue([title], [issue.title]).items()}
         is_ungrounded = NONE_PASSED in (reply.reason or "") or invented_facts(title, issue.body)
-        return Judged(scores, title, bool(is_ungrounded), reply.status == "failed")
+        return Judged(scores, title, bool(is_ungrounded), reply.status == "failed", reply.trust)
 
 
 def _pairs(examples: list[Example], run: Run) -> tuple[list[Pair], list[Pair]]:

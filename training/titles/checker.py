@@ -3,6 +3,7 @@
 import hashlib
 import math
 import random
+import shutil
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -68,6 +69,12 @@ def train_checker(files: Files, out: Path, run: Run) -> Manifest:
         "graded_titles": sum(example.weight for example in training),
     }
     return manifest
+
+
+def keep_checker(run: Run, out: Path) -> None:
+    """A model that goes on from another keeps that one's checker."""
+    if run.start and (own := run.start / "checker").is_dir():
+        shutil.copytree(own, out / own.name, dirs_exist_ok=True, copy_function=shutil.copyfile)
 
 
 def _read(files: Files, packer: Packer, run: Run, rng: random.Random) -> list[list[_Example]]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -80,6 +81,9 @@ def _row(system: Answers, by_issue: dict[str, list[float]], issues: list[TitledI
     }
     if any(reply.confidence for reply in system.replies):
         row["confident_half"] = means(confident[: math.ceil(len(issues) / 2)])
+    if trusts := [reply.trust for reply in system.replies if reply.trust is not None]:
+        row["trust"] = round(fmean(trusts), 3)
+        row["advice"] = dict(Counter(reply.advice for reply in system.replies))
     if system.folds:
         folds = [fold_of(issue.body, system.folds) for issue in issues]
         row["folds"] = {

@@ -21,6 +21,7 @@ from model_server.titles.word_features import WordFeatures, word_features, words
 from training.loop import fit
 from training.network import CHECKPOINT
 from training.run import Run
+from training.titles.checker import keep_checker
 from training.titles.pairs import Pair, counted, hash_of
 
 _WORD_DROPOUT = 0.25  # A new project's words are unknown, so it must manage without some.
@@ -69,6 +70,7 @@ def train_ranker(
     for file in run.start.iterdir():
         if file.suffix in (".safetensors", ".json") and file.name != FILE_NAME:
             shutil.copyfile(file, out / file.name)
+    keep_checker(run, out)
     network.save(out)
     manifest = read_manifest(run.start)
     manifest.training["ranker"] = report | {"data": data}

@@ -60,7 +60,8 @@ def _replies(folder: Path, issues: list[TitledIssue], quality: Quality) -> list[
         return [TitleReply(title=best_sentence(issue.body, issue.title)) for issue in issues]
     engine = Engine(folder)
     requests = [
-        TitleRequest(body=i.body, quality=quality).model_dump_json().encode() for i in issues
+        TitleRequest(body=i.body, quality=quality, title=i.title).model_dump_json().encode()
+        for i in issues
     ]
     replies: list[TitleReply] = []
     for start in range(0, len(requests), _ISSUES_PER_CALL):

@@ -18,6 +18,7 @@ from training.folds import fold_folder, fold_of
 from training.network import begin, blank_manifest, finish, mean_loss, train_network
 from training.run import Run
 from training.sequences import Sequences, sequence_loss
+from training.titles.checker import keep_checker
 from training.titles.issues import TitledIssue, read_titled_issues
 from training.titles.pairs import Pair, counted, hash_of, split_pairs
 from training.titles.ranker import train_ranker
@@ -80,6 +81,7 @@ def train_writer(
     if run.start and (run.start / SALIENCE_FILE).exists():
         shutil.copyfile(run.start / SALIENCE_FILE, out / SALIENCE_FILE)
         manifest.training["ranker"] = read_manifest(run.start).training.get("ranker")
+    keep_checker(run, out)
     return manifest
 
 

@@ -2,8 +2,8 @@
 
 function showTitles(panel) {
   const rows = dataOf("titles").map(
-    ([id, project, url, original, problems, title, alternatives, confidence, reason]) =>
-      ({ id, project, url, original, problems, title, alternatives, confidence, reason, chosen: title }),
+    ([id, project, url, original, problems, title, alternatives, confidence, reason, trust, advice]) =>
+      ({ id, project, url, original, problems, title, alternatives, confidence, reason, trust, advice, chosen: title }),
   );
   if (!rows.length) return showEmpty(panel, "issues", "gistline backfill issues");
   const { titles: total, poor } = about.counts;
@@ -31,6 +31,8 @@ function showTitles(panel) {
         ...distinct(rows.flatMap((row) => row.problems)).map(
           (problem) => [sentence(problem), (row) => row.problems.includes(problem)],
         ),
+        ["Advised: replace", (row) => row.advice === "replace"],
+        ["Advised: review", (row) => row.advice === "review"],
         ["No problem", (row) => !row.problems.length],
         ["No suggestion", (row) => !row.title],
         ["Ticked", (row) => ticked.has(row)],
@@ -41,6 +43,7 @@ function showTitles(panel) {
       ["Worst title first", null],
       ["Most confident first", (a, b) => (b.confidence ?? -1) - (a.confidence ?? -1)],
       ["Least confident first", (a, b) => (a.confidence ?? 2) - (b.confidence ?? 2)],
+      ["Most trusted first", (a, b) => (b.trust ?? -1) - (a.trust ?? -1)],
       ["By issue", (a, b) => collator.compare(a.id, b.id)],
     ],
     render: (row, index) => issueRow(row, index, ticked, count),
@@ -104,7 +107,9 @@ function suggestion(row, index, choose) {
     html("summary", {}, counted(row.alternatives.length, "alternative")),
     html("div", { role: "radiogroup", "aria-label": `Title for ${row.id}` }, [row.title, ...row.alternatives].map(choice)),
   );
-  return [shown, why, others];
+  const trust = row.trust === null ? "" : `Trust ${percent(row.trust)}. `;
+  const advice = row.advice && html("p", { class: "quiet advice" }, `${trust}Advice: ${row.advice}.`);
+  return [shown, why, advice, others];
 }
 
 function csvCell(value) {

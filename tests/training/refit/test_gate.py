@@ -7,9 +7,9 @@ from training.refit.gate import run_checks, verdict
 from training.refit.trial import Showing
 
 
-def answers(scores, text="part{n} fails on start{n}", ungrounded=0, failed=0):
+def answers(scores, text="part{n} fails on start{n}", ungrounded=0, failed=0, trust=0.8):
     return [
-        Judged({"rouge1": score}, text.format(n=n), n < ungrounded, n < failed)
+        Judged({"rouge1": score}, text.format(n=n), n < ungrounded, n < failed, trust)
         for n, score in enumerate(scores)
     ]
 
@@ -34,6 +34,7 @@ def test_a_sure_gain_passes_despite_noise_in_the_rest():
         ("regression_rouge1", {"regression": answers([0] * 31 + [100] * 9)}),
         ("regression_loss", {"regression_loss": 2.4}),
         ("ungrounded", {"held_out": answers(BETTER, ungrounded=5)}),
+        ("trust", {"held_out": answers(BETTER, trust=0.78)}),
         ("failures", {"held_out": answers(BETTER, failed=1)}),
         ("variety", {"held_out": answers(BETTER, "the app fails on start")}),
         ("variety", {"held_out": answers(BETTER, "part{n} fails " * 4)}),

@@ -9,7 +9,6 @@ people type it.
 """
 
 import gzip
-import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +19,7 @@ from pydantic import BaseModel, TypeAdapter
 from model_server.points.brief import opening
 from model_server.threads.voices import read_voices
 from schemas.inference import ThreadComment
+from training.spans import spelled_out
 
 THREAD_SETS = (
     "stance/train-nyt-debates",
@@ -28,7 +28,6 @@ THREAD_SETS = (
     "threads/train/youtube-top10-general",
 )
 
-_QUOTED = re.compile(r"\{(\d+):(\d+)\}")
 _HELD_OUT_ONE_IN = 8
 _LINE = TypeAdapter(dict[str, Any])
 
@@ -78,8 +77,8 @@ def public_groups(data: Path, name: str = "public") -> Iterator[Group]:
             own = posted[comment.id]
             comment.text = text = own["text"]
             comment.parent = posted.get(own["parent_id"], {}).get("text")
-            comment.point = _spelled_out(comment.point, text)
-            comment.drafts = {_spelled_out(d, text): f for d, f in comment.drafts.items()}
+            comment.point = spelled_out(comment.point, text)
+            comment.drafts = {spelled_out(d, text): f for d, f in comment.drafts.items()}
             (voice,), _ = read_voices([ThreadComment(id="", text=text)])
             comment.sentences = [opening(s.text, len(s.text)) for s in voice.sentences]
         yield group
@@ -91,7 +90,3 @@ def invented_groups(name: str = "invented") -> Iterator[Group]:
         for comment in group.comments:
             comment.text, comment.parent = texts[comment.id], texts.get(comment.parent_id or "")
         yield group
-
-
-def _spelled_out(point: str, comment: str) -> str:
-    return _QUOTED.sub(lambda span: comment[int(span[1]) : int(span[2])], point)
