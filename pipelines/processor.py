@@ -55,6 +55,7 @@ class Processor:
             self.tally.skips,
             only_poor=settings.only_poor_titles,
             quality=settings.quality,
+            writer=settings.writer,
         )
         self._kept = KeptIssues(folder.db, is_keeping=bool(settings.keep_text))
         self.threads = ThreadStore(folder.db, policy, settings.timing)

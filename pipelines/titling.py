@@ -1,5 +1,6 @@
 """From a version of an issue to its row in `titles`."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from model_server.titles.habits import prefix_of, with_prefix
 from model_server.titles.problems import title_problems
 from pipelines.fold import known_time
 from pipelines.parsing import IssueVersion
+from pipelines.settings import Writer
 from schemas.fields import to_datetime
 from schemas.inference import SPARED, Quality, TitleReply, TitleRequest, input_hash
 from schemas.rows import RejectRow, TitleRow, reject
@@ -23,6 +25,7 @@ class TitleJob:
     redo_unless: str | None = None
     """If set, only a title of this model is used again."""
     quality: Quality = "balanced"
+    writer: Writer | None = None
 
     @property
     def key(self) -> str:
@@ -42,7 +45,9 @@ class TitleJob:
             reply = _prefixed(TitleReply.model_validate_json(answer), prefix_of(issue.title))
         if reply.status == "failed":
             return self.rejected(reply.reason or "")
-        columns = reply.model_dump(exclude={"wanted"}) | {"input_hash": input_hash(self._request)}
+        columns = reply.model_dump(exclude={"wanted"}) | {
+            "input_hash": title_hash(self._request, self.writer)
+        }
         if reply.title_problems is None:
             columns["title_problems"] = title_problems(issue.title, issue.body or "")
         if reply.reason == SPARED:
@@ -57,7 +62,10 @@ class TitleJob:
         return reject(self.version.origin, reason, (self.version.issue.body or "").encode())
 
     def _known(self) -> TitleRow | None:
-        row, asked = self.previous, (input_hash(self._request), self.version.issue.title)
+        row, asked = (
+            self.previous,
+            (title_hash(self._request, self.writer), self.version.issue.title),
+        )
         return row if row and (row.input_hash, row.original_title) == asked else None
 
     @cached_property
@@ -69,6 +77,14 @@ class TitleJob:
             title=issue.title,
             only_if_poor=self.only_if_poor,
         )
+
+
+def title_hash(request: TitleRequest, writer: Writer | None) -> str:
+    """The request does not name an outside writer."""
+    asked = input_hash(request)
+    if writer:
+        return hashlib.sha256(f"{asked} {writer.url} {writer.model}".encode()).hexdigest()[:32]
+    return asked
 
 
 def _prefixed(reply: TitleReply, prefix: str) -> TitleReply:

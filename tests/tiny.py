@@ -30,7 +30,9 @@ from training.titles.recipes import RECIPES
 
 PARTS = ["sidebar", "editor", "toolbar", "preview", "exporter", "calendar"]
 FAULTS = ["freezes", "crashes", "flickers", "vanishes"]
-NETWORKS = [name for name, recipe in RECIPES.items() if recipe.schedule and name != "ranker"]
+NETWORKS = [
+    name for name, recipe in RECIPES.items() if recipe.schedule and recipe.trains == "network"
+]
 
 HEADLINE = "Council plans a bus lane"
 VIEWS = [

@@ -56,4 +56,5 @@ def decode_job(stored: str, settings: Settings) -> TitleJob:
         int(revision),
         only_if_poor=settings.only_poor_titles,
         quality=settings.quality,
+        writer=settings.writer,
     )

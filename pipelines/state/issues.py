@@ -7,11 +7,12 @@ from collections import Counter
 
 from pipelines.fold import UNTIMED, known_time
 from pipelines.parsing import IssueVersion
+from pipelines.settings import Writer
 from pipelines.state.erasures import ErasureStore
 from pipelines.subjects import Subject
-from pipelines.titling import TitleJob, deletion_row
+from pipelines.titling import TitleJob, deletion_row, title_hash
 from schemas.events import Issue
-from schemas.inference import Quality, TitleRequest, input_hash
+from schemas.inference import Quality, TitleRequest
 from schemas.rows import RejectRow, TitleRow, next_revision
 
 _CHARACTERS_PER_STEP = 32_000_000
@@ -25,15 +26,16 @@ class IssueStore:
         *,
         only_poor: bool,
         quality: Quality = "balanced",
+        writer: Writer | None = None,
     ) -> None:
         """`skips` counts, by reason, the versions that end in no row."""
         self._db = db
         self._skips = skips
         self._only_poor = only_poor
-        self._quality = quality
+        self._quality, self._writer = quality, writer
         self.redo_unless: str | None = None
         """If set, an issue that comes again is queued again unless this model titled it, with
-        this quality."""
+        this quality and writer."""
 
     def admit(self, version: IssueVersion, now: float, *, newest_only: bool) -> TitleRow | None:
         """Queue a version unless a newer one is known. A deletion's row is returned at once.
@@ -99,7 +101,7 @@ class IssueStore:
         jobs, size = [], 0
         for version, revision, row in rows:
             previous = row and TitleRow.model_validate_json(row)
-            wishes = self._only_poor, self.redo_unless, self._quality
+            wishes = self._only_poor, self.redo_unless, self._quality, self._writer
             jobs.append(TitleJob(decode_version(version), revision, previous, *wishes))
             if (size := size + len(version)) > _CHARACTERS_PER_STEP:
                 break
@@ -134,7 +136,7 @@ class IssueStore:
             return False
         if row["model"] and self.redo_unless is None:
             return False
-        asked = input_hash(TitleRequest(body=issue.body or "", quality=self._quality))
+        asked = title_hash(TitleRequest(body=issue.body or "", quality=self._quality), self._writer)
         if row["model"] and (row["model"], row["input_hash"]) == (self.redo_unless, asked):
             return False
         query = "SELECT 1 FROM issue_queue WHERE id = ?"

@@ -14,7 +14,7 @@ from pipelines.summarizing import Policy, SummaryJob
 from pipelines.transforms.inference import InProcessHandler, handlers_for
 from schemas.errors import UsageError
 from schemas.inference import INTERFACE, ThreadComment
-from tests.support import BUSES, SAMPLE, comment, current, run, write_lines
+from tests.support import BUSES, comment, current, write_lines
 from tests.writers import mock_writer, wanting_model
 
 URL = "http://127.0.0.1:8000/v1"  # Never called.
@@ -53,12 +53,6 @@ def test_a_wrong_writer_is_refused(monkeypatch, url, model, method, key, message
     with pytest.raises(UsageError, match=message) as refusal:
         gistline.summarize_thread([], writer=url, writer_model=model, method=method)
     assert "hunter2" not in str(refusal.value)
-
-
-def test_issues_take_no_writer(out, tmp_path):
-    (config := tmp_path / "c.toml").write_text('[backfill]\nwriter-model = "big"')
-    arguments = "--config", config, "backfill", "issues", SAMPLE / "issues.jsonl", "--out", out
-    assert "is for threads" in run(*arguments, status=2, env={"GISTLINE_WRITER": URL}).stderr
 
 
 def test_secrets_reach_the_server_but_not_the_graph(out, monkeypatch):

@@ -87,24 +87,26 @@ def test_a_newer_model_redoes_threads_too(tmp_path, out):
     assert [row["model"].split("@")[0] for row in rows] == ["most-liked", "lead"]
 
 
-def test_only_poor_titles_reach_the_model_until_the_others_are_asked_for(fill, out, asked):
+def test_only_poor_titles_get_a_suggestion_until_the_others_are_asked_for(fill, out, asked):
     issues = {"id": 1, "body": BODY, "title": GOOD}, {"id": 2, "body": OTHER_BODY, "title": "Help"}
     for _ in range(2):
         fill(*issues, only_poor_titles=True)
-    assert (bodies(asked), len(all_rows(out, "titles"))) == ([OTHER_BODY], 2)
+    assert (bodies(asked), len(all_rows(out, "titles"))) == ([BODY, OTHER_BODY], 2)
     spared = current(out, "titles")["1"]
     assert (spared["status"], spared["reason"]) == ("skipped", "the original title has no problem")
+    assert (spared["title"], spared["advice"]) == (None, "keep")
     fill(*issues)
-    assert (bodies(asked), current(out, "titles")["1"]["status"]) == ([OTHER_BODY, BODY], "ok")
+    assert (bodies(asked)[2:], current(out, "titles")["1"]["status"]) == ([BODY], "ok")
 
 
-def test_a_title_follows_the_originals_prefix_without_asking_again(fill, out, asked):
-    titles = []
-    for original in ("[export] Help", "pdf: Help", "Help"):
+def test_a_title_and_its_advice_follow_the_original(fill, out):
+    rows = []
+    for original in ("[export] Help", "pdf: Help", "Help", GOOD):
         fill({"id": 1, "body": BODY, "title": original})
-        titles.append(current(out, "titles")["1"]["title"])
-    assert titles == [f"[export] {titles[2]}", f"pdf: {titles[2]}", titles[2]]
-    assert bodies(asked) == [BODY]
+        rows.append(current(out, "titles")["1"])
+    title = rows[-1]["title"]
+    assert [row["title"] for row in rows] == [f"[export] {title}", f"pdf: {title}", title, title]
+    assert [row["advice"] for row in rows] == ["review", "review", "review", "keep"]
 
 
 def test_a_killed_backfill_resumes_without_its_finished_shards(tmp_path, out):
