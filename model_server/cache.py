@@ -27,7 +27,7 @@ def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
     except OSError as error:
         raise GistlineError(
             f"Cannot build {folder}: {error.strerror or error}. "
-            "Set GISTLINE_CACHE to a writable folder with 3 GB free."
+            "Set GISTLINE_CACHE to a writable folder with 5 GB free."
         ) from None
     return folder
 
