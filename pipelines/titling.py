@@ -45,16 +45,12 @@ class TitleJob:
             reply = _prefixed(TitleReply.model_validate_json(answer), prefix_of(issue.title))
         if reply.status == "failed":
             return self.rejected(reply.reason or "")
-        columns = reply.model_dump(exclude={"wanted"}) | {
-            "input_hash": title_hash(self._request, self.writer)
-        }
+        columns: dict[str, Any] = reply.model_dump(exclude={"wanted"})
+        columns |= {"input_hash": title_hash(self._request, self.writer)}
         if reply.title_problems is None:
             columns["title_problems"] = title_problems(issue.title, issue.body or "")
-        if reply.reason == SPARED:
-            columns |= {
-                "model": None,
-                "input_hash": None,
-            }  # A run that wants all titles asks again.
+        if reply.reason == SPARED:  # A run that wants all titles then asks again.
+            columns |= {"model": None, "input_hash": None}
         source = _source_columns(self.version, self.revision)
         return TitleRow(**source, **columns, original_title=issue.title)
 

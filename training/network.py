@@ -25,7 +25,7 @@ from training.sequences import Sequences, sequence_loss
 
 CHECKPOINT = Path("checkpoint", "run.safetensors")
 
-N = TypeVar("N", Seq2Seq, JudgeNetwork)
+N = TypeVar("N", bound=Seq2Seq | JudgeNetwork)
 
 
 def begin(out: Path, run: Run) -> None:

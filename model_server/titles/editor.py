@@ -42,7 +42,7 @@ class Editor:
         """The body's own words are given whatever their grade."""
         if not (title := self._tidied(title)):
             return self.skipped(SAYS_NOTHING)
-        (grade,) = self._grades([title]) or [None]
+        grade = next(iter(self._grades([title])), None)
         return self._reply([Candidate(title, 0.0)], grade, reason=f"taken from the body: {why}")
 
     def drafted(self, draft: Candidate) -> TitleReply | None:
