@@ -30,23 +30,25 @@ class Brief(NamedTuple):
 class Candidate(NamedTuple):
     title: str
     confidence: float
+    likelihood: float | None = None
+    """The writer's mean log-probability of its tokens. None for words that it did not write."""
 
     @staticmethod
     def scored(title: str, mean_log_probability: float) -> "Candidate":
-        return Candidate(title, round(math.exp(min(0, mean_log_probability)), 3))
+        return Candidate(title, round(math.exp(min(0, mean_log_probability)), 3), mean_log_probability)
 
 
 def usable(candidates: Iterable[Candidate], body: str) -> Iterator[Candidate]:
     """In order, the candidates that are whole, grounded, and unlike those before them."""
     kept: list[Candidate] = []
-    for title, confidence in candidates:
-        tidy = spelled_as_in(body, title.rstrip(" ."))
+    for candidate in candidates:
+        tidy = spelled_as_in(body, candidate.title.rstrip(" ."))
         if (
             _is_well_formed(tidy)
             and not invented_facts(tidy, body)
             and all(overlap(tidy, other.title) < _MAX_OVERLAP for other in kept)
         ):
-            kept.append(Candidate(tidy, confidence))
+            kept.append(candidate._replace(title=tidy))
             yield kept[-1]
 
 

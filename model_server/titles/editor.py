@@ -67,7 +67,7 @@ class Editor:
     def _usable(self, proposals: Sequence[Candidate]) -> list[Candidate]:
         raw = self.request.body
         whole = islice(usable(proposals, raw), _CHECKED)
-        return [Candidate(capitalized(title, raw), confidence) for title, confidence in whole]
+        return [own._replace(title=capitalized(own.title, raw)) for own in whole]
 
     def _tidied(self, title: str) -> str:
         return capitalized(without_invented_facts(title, self.request.body), self.request.body)

@@ -31,13 +31,13 @@ def by_expected_overlap(
     votes = Counter(word for c in distinct for word in set(words_of(c.title)))
     quotes = [Candidate(title, distinct[-1].confidence * _QUOTED_LIKELIHOOD) for title in quoted]
     scored = []
-    for title, likelihood in distinct + quotes:
-        words = words_of(title)
+    for candidate in distinct + quotes:
+        words = words_of(candidate.title)
         chances = (_chance(salience.get(w), max(votes[w], 0.5) / len(distinct)) for w in set(words))
         expected = 2 * math.fsum(chances) / (len(words) + _TITLE_WORDS)
-        merit = expected + _FLUENCY * math.log(max(likelihood, 1e-3))
-        scored.append((merit, Candidate(title, round(min(1, expected), 3))))
-    return [candidate for _, candidate in sorted(scored, reverse=True)]
+        merit = expected + _FLUENCY * math.log(max(candidate.confidence, 1e-3))
+        scored.append((merit, candidate._replace(confidence=round(min(1, expected), 3))))
+    return [candidate for _, candidate in sorted(scored, key=lambda own: (own[0], own[1].title), reverse=True)]
 
 
 def _chance(salience: float | None, vote: float) -> float:
