@@ -3,26 +3,37 @@
 The limits were chosen on model-labelled titles of held-out training projects.
 """
 
+import math
+
 from model_server.titles.grades import Grade
 from model_server.titles.problems import title_problems
 from schemas.inference import Advice
 
-_MOST_HARM = 0.6
-_SAFE_HARM, _SAFE_TRUST = 0.12, 0.75  # Of a title that may be applied unread.
-_POOR = 0.6  # The chance that an original is vague, garbled or false.
-_SOUND = 0.25  # Below this chance, the rules on length and wording are overruled.
+PASSES = 0.45
+"""The most harm of an alternative, or of an outside writer's title."""
+
+BETTER_THAN_NONE = 0.7
+"""The same for the title."""
+
+_SAFE_HARM, _SAFE_TRUST = 0.07, 0.7  # Of a title that may be applied unread.
+_VAGUE, _POOR = 0.5, 0.75  # An original's chance to be vague; and to be that, garbled or false.
+_SOUND = 0.25  # Below this chance of being poor, the rules on length and wording are overruled.
 _CLEARLY_BETTER = 0.25  # A difference of worth.
-_OVERLAP = 1.0  # What the words that it can expect to share with a person's title add to its merit.
+_OVERLAP = 3.0  # What the words that it can expect to share with a person's title add to its merit.
+_SLOPE, _SHIFT = 1.15, -0.4  # The checker is a little too hopeful of a title that it has chosen.
 _OF_WORDING = ("too short", "vague", "unrelated to the body")
 
 
-def passes(grade: Grade) -> bool:
-    return grade.harm < _MOST_HARM
+def trust(grade: Grade) -> float:
+    """The calibrated chance that a suggestion is true and specific."""
+    odds = math.exp(_SHIFT) * (grade.sound / max(1e-9, 1 - grade.sound)) ** _SLOPE
+    return float(round(odds / (1 + odds), 3))
 
 
 def merit(grade: Grade, confidence: float) -> float:
-    """Of a written title."""
-    return _worth(grade) - 2 * grade.unsupported + _OVERLAP * confidence
+    """Of a suggestion, which has only the body to rest on."""
+    untrue = grade.false + grade.unsupported
+    return grade.good + 0.7 * grade.fair - grade.garbled - 1.5 * untrue + _OVERLAP * confidence
 
 
 def problems_of(original: str | None, body: str, grade: Grade | None) -> list[str]:
@@ -31,9 +42,9 @@ def problems_of(original: str | None, body: str, grade: Grade | None) -> list[st
     if grade is None:
         return problems
     chances = {"vague": grade.vague, "garbled": grade.garbled, "unrelated to the body": grade.false}
-    if (poor := sum(chances.values())) < _SOUND:
+    if sum(chances.values()) < _SOUND:
         return [problem for problem in problems if problem not in _OF_WORDING]
-    if poor >= _POOR and not set(problems).intersection(_OF_WORDING):
+    if _is_poor(grade) and not set(problems).intersection(_OF_WORDING):
         problems.append(max(chances, key=chances.__getitem__))
     return problems
 
@@ -45,11 +56,15 @@ def advice(problems: list[str], original: Grade | None, offered: Grade | None) -
     if original is None:
         is_poor, is_better = "missing" in problems, bool(problems)
     else:
-        is_poor = bool(problems) and original.vague + original.garbled + original.false >= _POOR
+        is_poor = _is_poor(original)
         is_better = _worth(offered) - _worth(original) >= _CLEARLY_BETTER
-    if is_poor and offered.harm <= _SAFE_HARM and offered.trust >= _SAFE_TRUST:
+    if is_poor and offered.harm <= _SAFE_HARM and offered.sound >= _SAFE_TRUST:
         return "replace"
     return "review" if problems or is_better else "keep"
+
+
+def _is_poor(grade: Grade) -> bool:
+    return grade.vague >= _VAGUE or grade.vague + grade.garbled + grade.false >= _POOR
 
 
 def _worth(grade: Grade) -> float:

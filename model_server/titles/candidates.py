@@ -35,7 +35,9 @@ class Candidate(NamedTuple):
 
     @staticmethod
     def scored(title: str, mean_log_probability: float) -> "Candidate":
-        return Candidate(title, round(math.exp(min(0, mean_log_probability)), 3), mean_log_probability)
+        return Candidate(
+            title, round(math.exp(min(0, mean_log_probability)), 3), mean_log_probability
+        )
 
 
 def usable(candidates: Iterable[Candidate], body: str) -> Iterator[Candidate]:

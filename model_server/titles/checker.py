@@ -9,17 +9,17 @@ import numpy as np
 from model_server.conversion import exported_judge
 from model_server.judge.network import Reader
 from model_server.parts import part_of
-from model_server.titles.grades import Grade, Packer
+from model_server.titles.grades import BODY_TOKENS, Grade, Packer
 
 
 class Checker:
     def __init__(self, exported: Path) -> None:
         self._packer, self._reader = Packer(exported), Reader(exported)
 
-    def grades(self, body: str, titles: Sequence[str]) -> list[Grade]:
+    def grades(self, body: str, titles: Sequence[str], most: int = BODY_TOKENS) -> list[Grade]:
         """Of a prepared body. A title's grade does not depend on those after it."""
         grades = []
-        for pack in self._packer.packs(body, titles):
+        for pack in self._packer.packs(body, titles, most):
             odds_TG = np.exp(self._reader.logits(pack.ids, **pack.arrays()))
             grades += [Grade(*row) for row in (odds_TG / odds_TG.sum(1, keepdims=True)).tolist()]
         return grades

@@ -68,6 +68,12 @@ def extract_title(body: PreparedBody, language: str, hint: str = "") -> str:
     return max(_passages(texts), key=lambda passage: passage[0])[1]
 
 
+def quotable_titles(body: PreparedBody, hint: str) -> list[str]:
+    """Those that are ready made, and the error and the sentence most like `hint`, cut to fit."""
+    cut = extract_title(body, "en", hint), shorten_to_title(body.error or "")
+    return list(dict.fromkeys(filter(None, [*ready_made_titles(body), *cut])))
+
+
 def ready_made_titles(body: PreparedBody) -> list[str]:
     """The first English sentences, and the error, that can be a title as they stand."""
     texts = [*_telling_sentences(body, "en")[:_READY_MADE_SENTENCES], body.error or ""]

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from model_server.judge.questions import MAX_TOKENS
 from model_server.vocabulary import load_subwords
 
-_BODY_TOKENS = 150
+BODY_TOKENS, MOST_BODY_TOKENS = 150, 210
+"""About as much as the writer reads by default, and at its best quality."""
+
 _TITLE_TOKENS = 40
 _HIDDEN = -1e9
 
@@ -30,7 +32,7 @@ class Grade(NamedTuple):
     """It reads well, but rests on facts that the body lacks, as a reporter's own title may."""
 
     @property
-    def trust(self) -> float:
+    def sound(self) -> float:
         return self.fair + self.good
 
     @property
@@ -66,9 +68,9 @@ class Packer:
     def __init__(self, base: Path) -> None:
         self._subwords = load_subwords(base)
 
-    def packs(self, body: str, titles: Sequence[str]) -> list[Pack]:
+    def packs(self, body: str, titles: Sequence[str], most: int = BODY_TOKENS) -> list[Pack]:
         """The titles keep their order. Those that do not fit go on in a further pack."""
-        opening, packs = self._ids(body, _BODY_TOKENS), list[Pack]()
+        opening, packs = self._ids(body, most), list[Pack]()
         for ids in (self._ids(title, _TITLE_TOKENS) for title in titles):
             if not packs or len(packs[-1].ids) + len(ids) > MAX_TOKENS:
                 packs.append(Pack(opening.copy(), [0] * len(opening)))

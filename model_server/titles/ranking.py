@@ -37,7 +37,10 @@ def by_expected_overlap(
         expected = 2 * math.fsum(chances) / (len(words) + _TITLE_WORDS)
         merit = expected + _FLUENCY * math.log(max(candidate.confidence, 1e-3))
         scored.append((merit, candidate._replace(confidence=round(min(1, expected), 3))))
-    return [candidate for _, candidate in sorted(scored, key=lambda own: (own[0], own[1].title), reverse=True)]
+    return [
+        candidate
+        for _, candidate in sorted(scored, key=lambda own: (own[0], own[1].title), reverse=True)
+    ]
 
 
 def _chance(salience: float | None, vote: float) -> float:

@@ -23,7 +23,7 @@ from model_server.titles.extractive import (
     extract_title,
     fits_a_title,
     lead_sentence,
-    ready_made_titles,
+    quotable_titles,
     shorten_to_title,
 )
 from model_server.titles.preparation import prepare_body, prepare_opening
@@ -148,13 +148,16 @@ class TitleWriter:
         return None
 
     def _choose(self, proposals: list[Candidate], editor: Editor, brief: Brief) -> TitleReply:
-        reranks = brief.salience is not None or self._design.search.rerank
         if brief.salience is not None:
-            quoted = ready_made_titles(editor.body)
-            proposals = by_expected_overlap(proposals, brief.salience, quoted)
-        elif reranks:
-            proposals = by_agreement(proposals)
-        return editor.chosen(proposals, in_order=not reranks)
+            quoted = quotable_titles(editor.body, _likeliest(proposals))
+            return editor.chosen(by_expected_overlap(proposals, brief.salience, quoted), "graded")
+        if self._design.search.rerank:
+            return editor.chosen(by_agreement(proposals), "checked")
+        return editor.chosen(proposals, "kept")
+
+
+def _likeliest(proposals: list[Candidate]) -> str:
+    return max(proposals, key=lambda own: own.confidence).title if proposals else ""
 
 
 def _refusal(editor: Editor) -> TitleReply | None:

@@ -36,7 +36,7 @@ def grades(body, *titles):
 )
 def test_the_checker_names_each_kind_of_fault(title, fault):
     true, faulty = grades(ROWS, TRUE, title)
-    assert true.trust > 0.8 > 0.5 > faulty.trust
+    assert true.sound > 0.8 > 0.5 > faulty.sound
     assert getattr(faulty, fault) == max(faulty)
 
 
