@@ -16,7 +16,7 @@ def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
     """The cache's folder `name`, which `build` fills unless it is there. It appears whole."""
     folder, staged = _places(name)
     if folder.exists():
-        return folder
+        return folder.resolve()
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
@@ -29,7 +29,7 @@ def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
             f"Cannot build {folder}: {error.strerror or error}. "
             "Set GISTLINE_CACHE to a writable folder with 5 GB free."
         ) from None
-    return folder
+    return folder.resolve()
 
 
 def is_cached(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ class PointWriter:
         path, design = exported(folder), read_manifest(folder).design
         self.drafts = Remembered(self._write, _REMEMBERED_COMMENTS, _COMMENTS_PER_SEARCH).answers
         self._tokenizer = SubwordTokenizer(path, design)
-        self._network = Searcher(path)
+        self._network = _loaded(path)
         search, end = design.search, self._tokenizer.vocabulary.end
         limits = search.min_tokens, design.tokenization.target_tokens, search.no_repeat
         self._rules = Rules(beams or search.beams, *limits, end, prunes=True)
@@ -64,3 +65,6 @@ class PointWriter:
             if self._tokenizer.vocabulary.unknown not in ids
         )
         return Drafts(sorted(drafts, key=lambda draft: -draft.likelihood), doubt)
+
+
+_loaded = lru_cache(2)(Searcher)  # Models with the same writer share its gigabyte of weights.

@@ -18,8 +18,7 @@ def test_the_demo_shows_titles_and_how_likes_change_a_summary(out):
     morning, evening = (part.split(". ") for part in english.split(" likes ")[1:3])
     assert "customers" in morning[0]
     assert "bus" in evening[0]
-    assert any("counter" in sentence for sentence in evening[1:4])
-    assert any("lose customers" in sentence for sentence in evening[1:4])
+    assert "lose customers" in evening[1]
     exported = run("export", "summaries", out).stdout.splitlines()
     assert sorted(json.loads(line)["total_likes"] for line in exported) == [358, 605]
     assert "notekit#107" in (out / "report.html").read_text()

@@ -62,7 +62,7 @@ def test_secrets_reach_the_server_but_not_the_graph(out, monkeypatch):
         settings = settings_for(out, writer=f"{mock.url}?token=hunter2", writer_model="big")
         titles, threads = handlers_for(settings, ["titles", "threads"])
         graph = pickle.dumps((settings, threads, job_for(settings)))
-        assert titles.writer is None
+        assert titles.writer == threads.writer
         assert b"hunter" not in graph
 
         _, handler, job = pickle.loads(graph)

@@ -47,11 +47,11 @@ def bodies(asked):
     ]
 
 
-def test_a_newer_export_costs_only_its_new_and_changed_bodies(fill, asked):
-    fill({"id": 1, "body": BODY}, {"id": 2, "body": "It was slow once."})
+def test_a_newer_export_costs_only_its_new_and_changed_issues(fill, asked):
+    fill({"id": 1, "body": BODY, "title": GOOD}, {"id": 2, "body": "It was slow once."})
     asked.clear()
     fill(
-        {"id": 1, "body": BODY, "title": GOOD},
+        {"id": 1, "body": BODY, "title": GOOD, "project": "notes"},
         {"id": 2, "body": OTHER_BODY},
         {"id": 3, "body": BUSES},
     )

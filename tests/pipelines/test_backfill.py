@@ -66,12 +66,13 @@ def test_an_older_version_never_outranks_a_newer_one(fill, out):
     assert current(out, "titles")["1"]["original_title"] == "New"
 
 
-def test_a_new_title_on_the_same_body_is_a_new_row_without_a_model_call(fill, out, asked):
+def test_a_new_title_on_the_same_body_is_judged_anew_and_keeps_the_suggestion(fill, out, asked):
     fill("issues", {"id": 1, "body": BODY, "title": "Bug"})
     fill("issues", {"id": 1, "body": BODY, "title": "PDF export drops images"})
     first, second = all_rows(out, "titles")
     assert (first["title_problems"], second["title_problems"]) == (["too short", "vague"], [])
-    assert (second["title"], second["revision"], len(asked)) == (first["title"], 2, 1)
+    assert (second["title"], second["revision"], len(asked)) == (first["title"], 2, 2)
+    assert (first["advice"], second["advice"]) == ("replace", "keep")
 
 
 def test_a_deleted_issue_keeps_no_text_and_stays_deleted(fill, out):
@@ -174,7 +175,11 @@ def test_a_flag_takes_a_comment_out_of_the_summary_before_any_model_answers(fill
 
 
 def test_a_new_word_list_reaches_the_threads_that_are_already_summarized(fill, out, tmp_path):
-    fill("threads", comment(1, f"{BUSES}\n\nTrolleybuses...", 9), comment(2, SHOPS, 5))
+    fill(
+        "threads",
+        comment(1, f"{BUSES}\n\nTrolleybuses would also be fine.", 9),
+        comment(2, SHOPS, 5),
+    )
     assert ON_TIME in current(out, "summaries")["t"]["summary"]
     words = tmp_path / "words.txt"
     words.write_text("trolleyb*\n")

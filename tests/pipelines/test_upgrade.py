@@ -59,6 +59,7 @@ def upgrade(out):
 def stored(out):
     """Every row by DuckDB, with the defaults of the new columns where it has none."""
     rows = {table: all_rows(out, table) for table in SCHEMAS}
+    rows["titles"] = [{"trust": None, "advice": None} | row for row in rows["titles"]]
     for row in rows["summaries"]:
         row.setdefault("left_out", [])
         row["viewpoints"] = [NEW_IN_A_VIEW | view for view in row["viewpoints"]]

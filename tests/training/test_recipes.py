@@ -14,14 +14,14 @@ from tests.tiny import FAULTS, ISSUES, NETWORKS, issue_about
 from training.titles.evaluate import evaluate_titles
 
 
-def long_titled(issue):
+def titled_for(name, issue):
     """iTAPE writes eight words at least."""
-    return issue | {"title": issue["title"] + " in a note"}
+    return issue | {"title": issue["title"] + " in a note" * (name == "itape")}
 
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_tiny_model_learns_its_examples_and_is_served(train, name, out, tmp_path):
-    file = write_lines(tmp_path / "issues.jsonl", *map(long_titled, ISSUES))
+    file = write_lines(tmp_path / "issues.jsonl", *(titled_for(name, own) for own in ISSUES))
     train(name, out, [file], schedule={"epochs": 150 if name.startswith("bart") else 90})
     (scores,) = evaluate_titles([file], [out])
     assert scores["model"].startswith(f"{name}@1+")
@@ -35,7 +35,7 @@ def test_a_token_outside_the_training_titles_is_copied(train, name, out, tmp_pat
     letters = string.ascii_lowercase[:-1] + string.ascii_uppercase + string.digits
     size = 8 if name in ("itape", "nats") else 1
     parts = ["".join(rng.choices(letters, k=size)) for _ in range(200)]
-    examples = [long_titled(issue_about(f"#{part}", rng.choice(FAULTS))) for part in parts]
+    examples = [titled_for(name, issue_about(f"#{part}", rng.choice(FAULTS))) for part in parts]
     train(name, out, [write_lines(tmp_path / "names.jsonl", *examples)], schedule={"epochs": 20})
     (reply,) = suggest_titles([issue_about("#z", "crashes")["body"]], model=out)
     assert reply["reason"] is None

@@ -67,7 +67,7 @@ def test_metrics_status_and_logs_tell_what_happened(live, topics, send, out, tmp
     send(topics.comments, b"[" * 100_000)
     with live("--metrics-port", port, "--log-format", "json") as stream:
         eventually(lambda: metrics(port)["rows_total", "titles"] == 1)
-        send(topics.issues, {"id": 1, "body": BODY, "title": "New", "updated_at": 2}, key=b"1")
+        send(topics.issues, {"id": 1, "body": BODY, "project": "p", "updated_at": 2}, key=b"1")
         eventually(lambda: metrics(port)["rows_total", "titles"] == 2)
         assert metrics(port)["model_requests_total", "titles"] == 1
         send(topics.issues, {"id": 1, "body": OTHER_BODY, "updated_at": 3}, key=b"1")

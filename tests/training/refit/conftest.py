@@ -3,12 +3,14 @@
 import shutil
 from itertools import product
 from random import Random
+from unittest.mock import patch
 
 import pytest
 
 from model_server.versions import seed_repository
 from tests.support import write_lines
-from tests.tiny import FAULTS, PARTS
+from tests.tiny import FAULTS, ISSUES, PARTS
+from training.parts import train_part
 from training.refit.settings import Refit
 from training.run import Run
 from training.titles.train import train_titles
@@ -41,10 +43,16 @@ def regression(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def untrained(tiny_recipe, issues, tmp_path_factory):
-    writer, ranked = (tmp_path_factory.mktemp("untrained") for _ in range(2))
+    """Its checker grades all titles alike. The shipped one would prefer the body's sentence."""
+    writer, ranked, checked = (tmp_path_factory.mktemp("untrained") for _ in range(3))
     train_titles([issues], writer, Run("bart-lora", tiny_recipe("bart-lora", learning_rate=0)))
     train_titles([issues], ranked, Run("ranker", tiny_recipe("ranker"), start=writer))
-    return ranked
+    graded = (own | {"grades": {own["title"]: "good"}} for own in ISSUES)
+    file = write_lines(tmp_path_factory.mktemp("graded") / "issues.jsonl", *graded)
+    with patch("model_server.networks.checker._NLI_SHARE", 0):
+        run = Run("checker", tiny_recipe("checker", learning_rate=0), start=ranked)
+        train_part([file], checked, run)
+    return checked
 
 
 @pytest.fixture(autouse=True)
