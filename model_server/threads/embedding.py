@@ -4,6 +4,8 @@ import math
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from pathlib import Path
 
 import ctranslate2
 import numpy as np
@@ -34,13 +36,18 @@ _CHATTER = {
 }
 
 
+@lru_cache(2)
+def _loaded(path: Path) -> tuple[Tokenizer, ctranslate2.Encoder]:
+    """Models that have the same encoder share its 400 MB."""
+    tokenizer = Tokenizer.from_file(str(path / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(_MAX_TOKENS)
+    return tokenizer, ctranslate2.Encoder(str(path), **device_options())
+
+
 class Embedder:
     def __init__(self, base_model: str) -> None:
-        path = converted_base(base_model)
-        self._tokenizer = Tokenizer.from_file(str(path / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._network = ctranslate2.Encoder(str(path), **device_options())
+        self._tokenizer, self._network = _loaded(converted_base(base_model))
         self._workers = ThreadPoolExecutor(self._network.num_encoders)
         self._cache: LRUCache[str, Vectors] = LRUCache(_CACHED_SENTENCES)
 

@@ -15,7 +15,7 @@ PASSES = 0.45
 BETTER_THAN_NONE = 0.7
 """The same for the title."""
 
-_SAFE_HARM, _SAFE_TRUST = 0.07, 0.7  # Of a title that may be applied unread.
+_SAFE_HARM, _SAFE_TRUST = 0.05, 0.7  # Of a title that may be applied unread.
 _VAGUE, _POOR = 0.5, 0.75  # An original's chance to be vague; and to be that, garbled or false.
 _SOUND = 0.25  # Below this chance of being poor, the rules on length and wording are overruled.
 _CLEARLY_BETTER = 0.25  # A difference of worth.

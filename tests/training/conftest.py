@@ -1,6 +1,7 @@
 import pytest
 
-from model_server.conversion import exported, exported_judge
+from model_server.conversion import converted_base, exported, exported_judge
+from model_server.design import EMBEDDER
 from model_server.parts import PARTS, part_of
 from training.run import Run
 from training.titles.train import train_titles
@@ -8,12 +9,11 @@ from training.titles.train import train_titles
 
 @pytest.fixture(autouse=True)
 def _own_cache(tmp_path, monkeypatch):
-    """It starts with the shipped parts, which take long to convert."""
+    """It starts with the shipped parts and the embedder, which take long to convert."""
     models = tmp_path / "cache" / "models"
     models.mkdir(parents=True)
-    for part in PARTS:
-        convert = exported if part == "writer" else exported_judge
-        done = convert(part_of(tmp_path, part))
+    parts = [(exported if p == "writer" else exported_judge)(part_of(tmp_path, p)) for p in PARTS]
+    for done in [*parts, converted_base(EMBEDDER)]:
         (models / done.name).symlink_to(done)
     monkeypatch.setenv("GISTLINE_CACHE", str(models.parent))
 

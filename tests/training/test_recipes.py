@@ -15,8 +15,8 @@ from training.titles.evaluate import evaluate_titles
 
 
 def titled_for(name, issue):
-    """iTAPE writes eight words at least."""
-    return issue | {"title": issue["title"] + " in a note" * (name == "itape")}
+    """iTAPE writes eight words at least. BART's titles must pass the checker, as these do not."""
+    return issue | {"title": issue["title"] + ("" if "bart" in name else " in a note")}
 
 
 @pytest.mark.parametrize("name", NETWORKS)

@@ -79,6 +79,13 @@ def test_in_chinese_the_sentence_that_states_the_trouble_is_taken():
     assert extract_title(body, "zh") == "保存笔记以后标签无法显示"
 
 
+@pytest.mark.parametrize("number", ["1、", "（2）", "3.", "12/ "])
+def test_a_quotation_loses_its_number_in_a_list(number):
+    fault, version = "保存笔记以后标签无法显示", "3.2 版本保存笔记以后标签无法显示"
+    assert extract_title(prepare_body(number + fault), "zh") == fault
+    assert extract_title(prepare_body(version), "zh") == version
+
+
 def test_the_fallback_takes_the_sentence_that_the_model_was_after():
     body = prepare_body("I really enjoy this game. The door to the next stage never opens.")
     assert extract_title(body, "en") == "I really enjoy this game"

@@ -50,9 +50,10 @@ def untrained(tiny_recipe, issues, tmp_path_factory):
     graded = (own | {"grades": {own["title"]: "good"}} for own in ISSUES)
     file = write_lines(tmp_path_factory.mktemp("graded") / "issues.jsonl", *graded)
     with patch("model_server.networks.checker._NLI_SHARE", 0):
-        run = Run("checker", tiny_recipe("checker", learning_rate=0), start=ranked)
+        run = Run("checker", tiny_recipe("checker", learning_rate=0))
         train_part([file], checked, run)
-    return checked
+    (checked / "checker").rename(ranked / "checker")
+    return ranked
 
 
 @pytest.fixture(autouse=True)
