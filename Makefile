@@ -6,7 +6,7 @@ OUT ?= out
 ROUNDS ?= 3
 BIN := .venv/bin
 
-.PHONY: install demo test test-cluster test-faults bench lint format kafka stack lock
+.PHONY: install demo models test test-cluster test-faults bench lint format kafka stack lock
 
 install: .venv/.installed
 
@@ -22,8 +22,13 @@ demo: install
 
 # The tests start many processes, and without cached bytecode each would compile torch again.
 # Two workers with one thread each: much of the time is spent waiting for a service.
-test: lint
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+test: install
+	$(MAKE) --jobs 2 lint models
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+# Download and convert the shipped models now, and not at their first use.
+models: install
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m tests.warm
 
 # The cluster's drivers on Prism and Dask, with Kafka, Triton and an S3 server. It needs micromamba.
 test-cluster: install

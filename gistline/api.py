@@ -108,4 +108,5 @@ def _ask(
     engine = load_engine(choose_models([task], [Path(model)] if model else [])[task])
     payloads = [repair(json.dumps(request, ensure_ascii=False)).encode() for request in requests]
     asked = WithWriter(engine.answer, writer, task) if writer else engine
-    return [json.loads(answer) for answer in asked.answer(payloads)]
+    replies = [json.loads(answer) for answer in asked.answer(payloads)]
+    return [{name: value for name, value in own.items() if name != "wanted"} for own in replies]

@@ -12,6 +12,8 @@ from tests.support import broker_on, free_port, triton_on
 
 pytest_plugins = ["tests.tiny"]
 
+_LONG_FILES = {f"test_{name}" for name in ("faults", "poison", "driver", "recipes", "stack", "cli")}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -21,6 +23,11 @@ def pytest_addoption(parser):
     faults.addoption("--faults", type=int, help="so many, with both shipped models")
     faults.addoption("--fault-seed", type=int, default=1)
     faults.addoption("--fault-disk", type=Path, help="an empty, small file system to fill up")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.stem not in _LONG_FILES)
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,22 @@ from tests.support import BODY, ROOT, SAMPLE, current, free_port, run, write_lin
 ISSUES = SAMPLE / "issues.jsonl"
 
 
-def test_the_demo_shows_titles_and_how_likes_change_a_summary(out):
-    printed = " ".join(run("demo", "--out", out).stdout.split())
+def run_from_a_wheel(tmp_path, *arguments):
+    """It must hold all that the demo and the server need."""
+    subprocess.run([find_uv_bin(), "build", "-q", "--wheel", "-o", tmp_path, ROOT], check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert "model_server/repository/titles/config.pbtxt" in wheel.namelist()
+        wheel.extractall(tmp_path / "site")
+    program = "import gistline.cli.main as m; print(m.__file__); m.main()"
+    command = [sys.executable, "-c", program, *arguments]
+    printed = subprocess.check_output(command, cwd=tmp_path / "site", text=True)
+    assert printed.startswith(str(tmp_path / "site"))
+    return printed
+
+
+def test_the_demo_shows_titles_and_how_likes_change_a_summary(out, tmp_path):
+    printed = " ".join(run_from_a_wheel(tmp_path, "demo", "--out", out).split())
+    assert "% of the likes" in printed
     assert printed.count(" now: ") == 12
     english = printed.partition("parking with bus lanes")[2]
     morning, evening = (part.split(". ") for part in english.split(" likes ")[1:3])
@@ -105,20 +119,3 @@ def test_beam_options_reach_the_runner(server, out, tmp_path):
     result = run("backfill", "issues", file, "--out", out, "--server", server, "--", *beam)
     assert "Beam does not know --misspelt" in result.stderr
     assert current(out, "titles")["1"]["status"] == "ok"
-
-
-def test_a_wheel_holds_all_that_the_demo_and_the_server_need(tmp_path):
-    subprocess.run([find_uv_bin(), "build", "-q", "--wheel", "-o", tmp_path, ROOT], check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert "model_server/repository/titles/config.pbtxt" in wheel.namelist()
-        wheel.extractall(tmp_path / "site")
-    program = "import gistline.cli.main as m; print(m.__file__); m.main()"
-    result = subprocess.run(
-        [sys.executable, "-c", program, "demo"],
-        cwd=tmp_path / "site",
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    assert result.stdout.startswith(str(tmp_path / "site"))
-    assert "% of the likes" in " ".join(result.stdout.split())

@@ -3,13 +3,12 @@
 import shutil
 from itertools import product
 from random import Random
-from unittest.mock import patch
 
 import pytest
 
 from model_server.versions import seed_repository
 from tests.support import write_lines
-from tests.tiny import FAULTS, ISSUES, PARTS
+from tests.tiny import FAULTS, PARTS
 from training.parts import train_part
 from training.refit.settings import Refit
 from training.run import Run
@@ -43,15 +42,13 @@ def regression(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def untrained(tiny_recipe, issues, tmp_path_factory):
-    """Its checker grades all titles alike. The shipped one would prefer the body's sentence."""
+    """Its checker likes these titles. The shipped one would prefer the body's sentence."""
     writer, ranked, checked = (tmp_path_factory.mktemp("untrained") for _ in range(3))
     train_titles([issues], writer, Run("bart-lora", tiny_recipe("bart-lora", learning_rate=0)))
     train_titles([issues], ranked, Run("ranker", tiny_recipe("ranker"), start=writer))
-    graded = (own | {"grades": {own["title"]: "good"}} for own in ISSUES)
+    graded = (own | {"grades": {own["title"]: "good", own["body"]: "vague"}} for own in _issues())
     file = write_lines(tmp_path_factory.mktemp("graded") / "issues.jsonl", *graded)
-    with patch("model_server.networks.checker._NLI_SHARE", 0):
-        run = Run("checker", tiny_recipe("checker", learning_rate=0))
-        train_part([file], checked, run)
+    train_part([file], checked, Run("checker", tiny_recipe("checker", epochs=10)))
     (checked / "checker").rename(ranked / "checker")
     return ranked
 

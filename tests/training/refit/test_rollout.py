@@ -102,6 +102,7 @@ def test_pruned_versions_leave_only_their_record(repository, add_version):
         add_version(number)
     prune(Versions(repository, "titles"), keep=2)
     weights = repository.glob("**/titles/**/adapter_model.safetensors")
-    assert sorted(file.parent.name for file in weights) == ["3", "4"]
+    kept = sorted(str(file.parent.relative_to(repository / "titles")) for file in weights)
+    assert kept == ["3", "3/checker", "4", "4/checker"]
     listed = list_versions(repository, "titles")
     assert [(v["fate"], v["name"]) for v in listed[:2]] == [("retired", "bart-lora")] * 2
