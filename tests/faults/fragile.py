@@ -25,10 +25,10 @@ def make_fragile(hang_file):
     Engine.answer = fragile
 
 
-def lead_model(folder):
-    """It takes a body's first sentence for its title, and so loads and answers at once."""
+def lead_model(folder, task="titles"):
+    """It takes the first words that it is given, and so loads and answers at once."""
     folder.mkdir()
-    Manifest(task="titles", name="lead", recipe="lead", design={"method": "lead"}).write(folder)
+    Manifest(task=task, name="lead", recipe="lead", design={"method": "lead"}).write(folder)
     return folder
 
 

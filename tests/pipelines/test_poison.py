@@ -34,7 +34,7 @@ def assert_rejected_alone(out):
 def test_through_triton_it_is_rejected_alone(kafka, topics, send, out, tmp_path):
     for issue in ISSUES:
         send(topics.issues, issue)
-    models = [lead_model(tmp_path / "lead")]
+    models = [lead_model(tmp_path / task, task) for task in ("titles", "threads")]
     repository, port = fragile_repository(tmp_path / "m", tmp_path / "hang", models), free_port()
     with triton_on(port, tmp_path / "log", "--models", repository):
         run("stream", *kafka, "--out", out, "--server", f"127.0.0.1:{port}", "--until-caught-up")

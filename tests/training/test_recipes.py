@@ -9,6 +9,7 @@ import pytest
 from gistline import GistlineError, suggest_titles
 from model_server.engines import Engine
 from model_server.serving.client import TritonClient
+from tests.faults.fragile import lead_model
 from tests.support import free_port, run, triton_on, write_lines
 from tests.tiny import FAULTS, ISSUES, NETWORKS, issue_about
 from training.titles.evaluate import evaluate_titles
@@ -46,11 +47,11 @@ def test_a_token_outside_the_training_titles_is_copied(train, name, out, tmp_pat
 def test_triton_serves_a_torch_network_as_the_engine_in_process_does(
     train, name, out, tmp_path, monkeypatch
 ):
-    monkeypatch.delenv("GISTLINE_CACHE")  # The shared cache holds Triton and the thread model.
+    monkeypatch.delenv("GISTLINE_CACHE")  # The shared cache holds Triton.
     train(name, out, schedule={"epochs": 30})
     requests = [json.dumps({"body": issue["body"]}).encode() for issue in ISSUES[:3]]
-    port = free_port()
-    with triton_on(port, tmp_path / "log", "--model", out):
+    port, threads = free_port(), lead_model(tmp_path / "threads", "threads")
+    with triton_on(port, tmp_path / "log", "--model", out, "--model", threads):
         answers = TritonClient(f"127.0.0.1:{port}", "titles", 60).answer(requests)
     assert answers == Engine(out).answer(requests)
     assert {json.loads(answer)["status"] for answer in answers} == {"ok"}

@@ -81,7 +81,8 @@ def test_the_newest_version_of_a_repository_is_served(tmp_path, monkeypatch):
 
 def test_a_model_that_hangs_is_restarted(tmp_path):
     port, hang, log = free_port(), tmp_path / "hang", tmp_path / "log"
-    repository = fragile_repository(tmp_path / "models", hang, [lead_model(tmp_path / "lead")])
+    models = [lead_model(tmp_path / task, task) for task in ("titles", "threads")]
+    repository = fragile_repository(tmp_path / "models", hang, models)
     with triton_on(port, log, "--models", repository, "--hang-after", 4):
         client = TritonClient(f"127.0.0.1:{port}", "titles", 60)
         hang.touch()

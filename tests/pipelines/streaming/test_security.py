@@ -106,6 +106,7 @@ def test_triton_serves_only_clients_with_tls_and_a_certificate(pem, issue, out, 
     port, model = free_port(), lead_model(tmp_path / "lead")
     fill = ["backfill", "issues", issue, "--out", out, "--server", f"127.0.0.1:{port}", "--wait", 1]
     serving = ["--tls-cert", pem.server, "--tls-client-ca", pem.ca, "--model", model]
+    serving += ["--model", lead_model(tmp_path / "threads", "threads")]
     with triton_on(port, tmp_path / "log", *serving):
         assert "--server-tls" in run(*fill, status=1).stderr
         assert "--server-cert" in run(*fill, "--server-ca", pem.ca, status=1).stderr
