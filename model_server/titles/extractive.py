@@ -30,7 +30,7 @@ _CUTS = [
     re.compile(r"(?=[(\[{])"),
     re.compile(r"(?<=[^\x00-\u0dff])"),
 ]
-_ENUMERATOR = re.compile(r"^[(（]?\d{1,2}(?:[、)）]|[./．](?=[^\x00-\x7f]| )) *(?=\D)")
+_ENUMERATOR = re.compile(r"^[(（]?\d{1,2}(?:[、)）]|[./．](?=[^\x00-\x7f]| ))(?=\D)")
 _CLAUSE_END = re.compile(r"(?<=[，；])")
 # Words for a fault or a wish, in Chinese, Japanese, Korean, Russian and the Romance languages.
 _TROUBLE = re.compile(
@@ -87,7 +87,7 @@ def ready_made_titles(body: PreparedBody) -> list[str]:
 
 def _telling_sentences(body: PreparedBody, language: str) -> list[str]:
     return [
-        _ENUMERATOR.sub("", sentence.strip())
+        _ENUMERATOR.sub("", sentence.strip()).lstrip()
         for line in body.prose[:_LINES_SEARCHED]
         for sentence in split_sentences(line, language)
         if count_words(sentence) >= _TELLING_WORDS

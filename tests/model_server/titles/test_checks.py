@@ -86,6 +86,11 @@ def test_a_quotation_loses_its_number_in_a_list(number):
     assert extract_title(prepare_body(version), "zh") == version
 
 
+def test_no_space_is_left_between_a_lists_number_and_a_figure():
+    body = prepare_body("(1) 3 rows vanish from the exported table.")
+    assert ready_made_titles(body) == ["3 rows vanish from the exported table"]
+
+
 def test_the_fallback_takes_the_sentence_that_the_model_was_after():
     body = prepare_body("I really enjoy this game. The door to the next stage never opens.")
     assert extract_title(body, "en") == "I really enjoy this game"
