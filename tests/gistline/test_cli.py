@@ -19,9 +19,13 @@ def run_from_a_wheel(tmp_path, *arguments):
         wheel.extractall(tmp_path / "site")
     program = "import gistline.cli.main as m; print(m.__file__); m.main()"
     command = [sys.executable, "-c", program, *arguments]
-    printed = subprocess.check_output(command, cwd=tmp_path / "site", text=True)
-    assert printed.startswith(str(tmp_path / "site"))
-    return printed
+    done = subprocess.run(
+        command, cwd=tmp_path / "site", capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr
+    assert done.stdout.startswith(str(tmp_path / "site"))
+    return done.stdout
 
 
 def test_the_demo_shows_titles_and_how_likes_change_a_summary(out, tmp_path):

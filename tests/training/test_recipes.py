@@ -40,6 +40,7 @@ def test_a_token_outside_the_training_titles_is_copied(train, name, out, tmp_pat
     train(name, out, [write_lines(tmp_path / "names.jsonl", *examples)], schedule={"epochs": 20})
     (reply,) = suggest_titles([issue_about("#z", "crashes")["body"]], model=out)
     assert reply["reason"] is None
+    assert "wanted" not in reply
     assert "#z crashes after an update" in reply["title"]
 
 
