@@ -11,8 +11,8 @@ import shutil
 from pathlib import Path
 
 from benchmarks.measuring import timed
-from pipelines.state.database import state_in
-from training.titles.issues import read_issues
+from gistline.pipelines.state.database import state_in
+from gistline.training.titles.issues import read_issues
 
 
 def write_array(issues: Path, copies: int, path: Path) -> int:

@@ -21,14 +21,14 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from gistline import suggest_titles, summarize_thread
-from model_server.design import EMBEDDER
-from model_server.engines import shipped_model
-from model_server.hardware import gpus
-from model_server.manifest import read_manifest
-from model_server.threads.meaning import sentences_of
-from model_server.threads.voices import read_voices
-from model_server.titles.candidates import overlap
-from schemas.inference import ThreadComment
+from gistline.model_server.design import EMBEDDER
+from gistline.model_server.engines import shipped_model
+from gistline.model_server.hardware import gpus
+from gistline.model_server.manifest import read_manifest
+from gistline.model_server.threads.meaning import sentences_of
+from gistline.model_server.threads.voices import read_voices
+from gistline.model_server.titles.candidates import overlap
+from gistline.schemas.inference import ThreadComment
 
 _LEAST_AGREEMENT = 0.7  # Half precision and int8 settle near ties differently.
 _CHECKED_TITLES, _CHECKED_THREADS = 200, 20
@@ -45,7 +45,7 @@ class Answers(NamedTuple):
 
 def answer(bodies: list[str], threads: Threads) -> Answers:
     """On CTranslate2 either way, so that a difference is the device's and not the search's."""
-    with patch("model_server.conversion.runs_as_graphs", return_value=False):
+    with patch("gistline.model_server.conversion.runs_as_graphs", return_value=False):
         suggest_titles(["The clock starts when the model has answered this request."])
     summarize_thread([{"id": "1", "text": "The clock starts when this is summarized."}])
     started = time.monotonic()

@@ -20,9 +20,9 @@ from kafka import KafkaProducer
 from tritonclient.utils import InferenceServerException
 
 from deploy.stack import BROKER, GISTLINE, service
-from pipelines.streaming.status import read_status
-from pipelines.tables.reading import current_rows
-from training.titles.issues import TitledIssue, read_titled_issues
+from gistline.pipelines.streaming.status import read_status
+from gistline.pipelines.tables.reading import current_rows
+from gistline.training.titles.issues import TitledIssue, read_titled_issues
 
 SECONDS_PER_PING = 0.25
 PINGS_PER_ISSUE = 20

@@ -12,13 +12,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import get_args
 
-from model_server.engines import shipped_model
-from model_server.judge.network import judge_for
-from model_server.judge.panel import Panel
-from model_server.points.brief import Brief
-from model_server.remembering import TimeSlice
-from model_server.threads.screen import flag_of
-from schemas.inference import Strictness
+from gistline.model_server.engines import shipped_model
+from gistline.model_server.judge.network import judge_for
+from gistline.model_server.judge.panel import Panel
+from gistline.model_server.points.brief import Brief
+from gistline.model_server.remembering import TimeSlice
+from gistline.model_server.threads.screen import flag_of
+from gistline.schemas.inference import Strictness
 
 
 def report(file: Path, sample: int | None, model: Path) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import apache_beam
 
-from model_server.cache import cached_folder
-from schemas.errors import GistlineError
+from gistline.model_server.cache import cached_folder
+from gistline.schemas.errors import GistlineError
 
 _BEAM = f"github.com/apache/beam/sdks/v2@v{apache_beam.__version__}"
 _LISTENER = "go/pkg/beam/runners/prism/internal/jobservices/server.go"

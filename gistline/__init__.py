@@ -4,7 +4,7 @@ The names in `__all__` are Gistline's public Python API. Its other packages are 
 """
 
 from gistline.api import current_rows, suggest_titles, summarize_thread
-from schemas.errors import GistlineError
+from gistline.schemas.errors import GistlineError
 
 __version__ = "0.1.0"
 __all__ = ["GistlineError", "__version__", "current_rows", "suggest_titles", "summarize_thread"]

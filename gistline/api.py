@@ -6,11 +6,11 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from schemas.errors import GistlineError
-from schemas.limits import DEFAULT_MAX_WORDS
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.limits import DEFAULT_MAX_WORDS
 
 if TYPE_CHECKING:
-    from model_server.outside.client import WriterClient
+    from gistline.model_server.outside.client import WriterClient
 
 Folder = str | PathLike[str]
 
@@ -29,7 +29,7 @@ def suggest_titles(
 
     `writer` and `writer_model` are as for `summarize_thread`.
     """
-    from pipelines.settings import Writer
+    from gistline.pipelines.settings import Writer
 
     outside = Writer.of(writer, writer_model, None)
     if isinstance(bodies, str):
@@ -61,9 +61,9 @@ def summarize_thread(
     is in GISTLINE_WRITER_KEY. Returns `summary`, `method`, `viewpoints`, `left_out`, `topics`,
     `language`, `status`, `reason` and `model`.
     """
-    from model_server.threads.word_list import WordList
-    from pipelines.settings import Writer
-    from schemas.inference import INTERFACE
+    from gistline.model_server.threads.word_list import WordList
+    from gistline.pipelines.settings import Writer
+    from gistline.schemas.inference import INTERFACE
 
     outside = Writer.of(writer, writer_model, method)
     if isinstance(blocked_words, str):
@@ -88,8 +88,8 @@ def current_rows(
     folder: Folder, table: Literal["titles", "summaries", "rejects"]
 ) -> Iterator[dict[str, Any]]:
     """The current row of each issue or thread in an output folder, or its rejects."""
-    from pipelines.shared.copies import on_this_machine
-    from pipelines.tables import reading
+    from gistline.pipelines.shared.copies import on_this_machine
+    from gistline.pipelines.tables import reading
 
     with on_this_machine(str(fspath(folder)), [table]) as path:
         return reading.current_rows(path, table)  # It has mapped the files by then.
@@ -101,9 +101,9 @@ def _ask(
     model: Folder | None,
     writer: "WriterClient | None" = None,
 ) -> list[dict[str, Any]]:
-    from model_server.engines import choose_models, load_engine
-    from model_server.outside.writer import WithWriter
-    from schemas.fields import repair
+    from gistline.model_server.engines import choose_models, load_engine
+    from gistline.model_server.outside.writer import WithWriter
+    from gistline.schemas.fields import repair
 
     engine = load_engine(choose_models([task], [Path(model)] if model else [])[task])
     payloads = [repair(json.dumps(request, ensure_ascii=False)).encode() for request in requests]

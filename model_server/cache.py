@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from schemas.errors import GistlineError
+from gistline.schemas.errors import GistlineError
 
 
 def cached_folder(name: str, build: Callable[[Path], None]) -> Path:

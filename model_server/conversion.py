@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from model_server.cache import cached_folder, forget, is_cached
-from model_server.hardware import gpus
-from model_server.hub import fetch_base_model, quiet_transformers
-from model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
-from model_server.parts import THREAD_PARTS, part_of
-from schemas.errors import GistlineError, first_sentence
+from gistline.model_server.cache import cached_folder, forget, is_cached
+from gistline.model_server.hardware import gpus
+from gistline.model_server.hub import fetch_base_model, quiet_transformers
+from gistline.model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
+from gistline.model_server.parts import THREAD_PARTS, part_of
+from gistline.schemas.errors import GistlineError, first_sentence
 
 log = logging.getLogger(__name__)
 
@@ -81,10 +81,10 @@ def _name(folder: Path, form: str) -> str:
 
 
 def _export(folder: Path, out: Path) -> None:
-    from model_server.graphs.weights import AdaptedWeights
-    from model_server.seq2seq.bart import export_bart
-    from model_server.seq2seq.t5 import export_t5
-    from model_server.titles.shortlist import load_shortlist
+    from gistline.model_server.graphs.weights import AdaptedWeights
+    from gistline.model_server.seq2seq.bart import export_bart
+    from gistline.model_server.seq2seq.t5 import export_t5
+    from gistline.model_server.titles.shortlist import load_shortlist
 
     with _converting(read_manifest(folder).base_model, folder, out) as base:
         weights = AdaptedWeights(base, folder / ADAPTER_FILE)
@@ -99,7 +99,7 @@ def _export(folder: Path, out: Path) -> None:
 
 
 def _export_judge(folder: Path, out: Path) -> None:
-    from model_server.judge.export import export_judge
+    from gistline.model_server.judge.export import export_judge
 
     with _converting(read_manifest(folder).base_model, folder, out) as base:
         export_judge(base, folder, out)

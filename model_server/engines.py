@@ -7,10 +7,15 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from model_server.manifest import read_manifest
-from model_server.parts import SHIPPED_REPOSITORY
-from schemas.errors import GistlineError, ServerUnavailableError, UsageError, first_sentence
-from schemas.inference import PROBES, Reply, Task, ThreadRequest, TitleRequest
+from gistline.model_server.manifest import read_manifest
+from gistline.model_server.parts import SHIPPED_REPOSITORY
+from gistline.schemas.errors import (
+    GistlineError,
+    ServerUnavailableError,
+    UsageError,
+    first_sentence,
+)
+from gistline.schemas.inference import PROBES, Reply, Task, ThreadRequest, TitleRequest
 
 
 class Engine:
@@ -21,11 +26,11 @@ class Engine:
         self._request_type: type[BaseModel]
         self._run: Callable[[list[Any]], Sequence[Reply]]
         if manifest.task == "titles":
-            from model_server.titles.writer import TitleWriter
+            from gistline.model_server.titles.writer import TitleWriter
 
             self._request_type, self._run = TitleRequest, TitleWriter(folder).write
         else:
-            from model_server.threads.summarizer import Summarizer
+            from gistline.model_server.threads.summarizer import Summarizer
 
             summarize = Summarizer(folder).summarize
             self._request_type, self._run = ThreadRequest, lambda batch: list(map(summarize, batch))

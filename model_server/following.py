@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from model_server.engines import Engine, proven_engine
-from model_server.versions import Versions, seed_repository
-from schemas.inference import Task
+from gistline.model_server.engines import Engine, proven_engine
+from gistline.model_server.versions import Versions, seed_repository
+from gistline.schemas.inference import Task
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from schemas.errors import GistlineError, first_sentence
+from gistline.schemas.errors import GistlineError, first_sentence
 
 log = logging.getLogger(__name__)
 

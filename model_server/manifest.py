@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from model_server.design import Design
-from model_server.parts import PARTS
-from schemas.errors import GistlineError, refuse_newer_format
-from schemas.inference import Task
+from gistline.model_server.design import Design
+from gistline.model_server.parts import PARTS
+from gistline.schemas.errors import GistlineError, refuse_newer_format
+from gistline.schemas.inference import Task
 
 FORMAT_VERSION = 2
 FILE_NAME = "manifest.json"

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
-from model_server.hardware import cores
+from gistline.model_server.hardware import cores
 
 Question = TypeVar("Question")
 Answer = TypeVar("Answer")

@@ -1,6 +1,6 @@
 """Spread a model that is pure Python over the machine's cores. A network does that by itself.
 
-`python -m model_server.replicas FOLDER` is one replica. It ends when its input does.
+`python -m gistline.model_server.replicas FOLDER` is one replica. It ends when its input does.
 """
 
 import pickle
@@ -11,9 +11,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from model_server.engines import Engine, load_engine
-from model_server.hardware import cores
-from model_server.manifest import read_manifest
+from gistline.model_server.engines import Engine, load_engine
+from gistline.model_server.hardware import cores
+from gistline.model_server.manifest import read_manifest
 
 _WORTH_SHARING = 64  # Requests.
 _MAX_PROCESSES = 4  # Beyond this, the pipeline around them is the limit.

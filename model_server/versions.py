@@ -13,10 +13,10 @@ from typing import Literal, NamedTuple, TypeVar
 
 from filelock import FileLock
 
-from model_server.engines import choose_models
-from model_server.parts import SHIPPED_REPOSITORY
-from schemas.errors import GistlineError
-from schemas.inference import TASKS, Task
+from gistline.model_server.engines import choose_models
+from gistline.model_server.parts import SHIPPED_REPOSITORY
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.inference import TASKS, Task
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
-from model_server.design import Architecture
+from gistline.model_server.design import Architecture
 
 
 class Vocabulary(NamedTuple):

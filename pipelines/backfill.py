@@ -9,19 +9,19 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from pipelines.outlook import Outlook
-from pipelines.processor import Processor, open_processor
-from pipelines.settings import Hints, Settings
-from pipelines.sources.files import Reader
-from pipelines.sources.locations import InputFile, find_files
-from pipelines.sources.record import Kind, Record
-from pipelines.state.runs import Run
-from pipelines.tally import Tally, counted
-from pipelines.transforms.ingest import Parser
-from pipelines.upkeep import keep_up
-from schemas.errors import ModelCrashError, ServerUnavailableError
-from schemas.inference import Task
-from schemas.tables import SCHEMAS
+from gistline.pipelines.outlook import Outlook
+from gistline.pipelines.processor import Processor, open_processor
+from gistline.pipelines.settings import Hints, Settings
+from gistline.pipelines.sources.files import Reader
+from gistline.pipelines.sources.locations import InputFile, find_files
+from gistline.pipelines.sources.record import Kind, Record
+from gistline.pipelines.state.runs import Run
+from gistline.pipelines.tally import Tally, counted
+from gistline.pipelines.transforms.ingest import Parser
+from gistline.pipelines.upkeep import keep_up
+from gistline.schemas.errors import ModelCrashError, ServerUnavailableError
+from gistline.schemas.inference import Task
+from gistline.schemas.tables import SCHEMAS
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from schemas.events import Article, Comment, Delete, Like, Likes, ThreadEvent
-from schemas.inference import ThreadComment
+from gistline.schemas.events import Article, Comment, Delete, Like, Likes, ThreadEvent
+from gistline.schemas.inference import ThreadComment
 
 UNTIMED = -1
 

@@ -9,12 +9,18 @@ from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
-from pipelines.summarizing import SummaryJob
-from pipelines.suspects import STRIKES, CrashLog, Suspects
-from pipelines.transforms.inference import BATCH_SIZES, Handler, Job, Outcome, TritonHandler
-from pipelines.transforms.running import BoundedRunner
-from schemas.errors import GistlineError, ModelCrashError, WriteError
-from schemas.inference import PROBES, Reply
+from gistline.pipelines.summarizing import SummaryJob
+from gistline.pipelines.suspects import STRIKES, CrashLog, Suspects
+from gistline.pipelines.transforms.inference import (
+    BATCH_SIZES,
+    Handler,
+    Job,
+    Outcome,
+    TritonHandler,
+)
+from gistline.pipelines.transforms.running import BoundedRunner
+from gistline.schemas.errors import GistlineError, ModelCrashError, WriteError
+from gistline.schemas.inference import PROBES, Reply
 
 log = logging.getLogger(__name__)
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pipelines.fold import UNTIMED, Fact, Facts, Slot, Stamp, facts_of, fold
-from pipelines.sources.record import Record
-from pipelines.subjects import Rejection, subjects_of
-from schemas import webhooks
-from schemas.errors import BadRecordError, OtherEventError
-from schemas.events import Issue, ThreadEvent
-from schemas.mapping import NO_MAPPING, FieldMapping
-from schemas.parsing import BadComment, parse_issue, parse_object, parse_thread_events
-from schemas.rows import reject
+from gistline.pipelines.fold import UNTIMED, Fact, Facts, Slot, Stamp, facts_of, fold
+from gistline.pipelines.sources.record import Record
+from gistline.pipelines.subjects import Rejection, subjects_of
+from gistline.schemas import webhooks
+from gistline.schemas.errors import BadRecordError, OtherEventError
+from gistline.schemas.events import Issue, ThreadEvent
+from gistline.schemas.mapping import NO_MAPPING, FieldMapping
+from gistline.schemas.parsing import BadComment, parse_issue, parse_object, parse_thread_events
+from gistline.schemas.rows import reject
 
 RECORDS_PER_CHUNK = 2_000
 

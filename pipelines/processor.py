@@ -11,30 +11,30 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Literal
 
-from pipelines.lane import Lane, Step
-from pipelines.settings import Settings
-from pipelines.sources.record import Position
-from pipelines.state import database
-from pipelines.state.erasures import ErasureStore
-from pipelines.state.issues import IssueStore
-from pipelines.state.kept import KeptIssues, drop_kept
-from pipelines.state.outbox import Outbox
-from pipelines.state.runs import Run, add_skips
-from pipelines.state.threads import ThreadStore
-from pipelines.subjects import Rejection, Subject
-from pipelines.summarizing import Policy
-from pipelines.suspects import CrashLog
-from pipelines.tables.folder import OutputFolder, open_output
-from pipelines.tables.redaction import purged_reject
-from pipelines.tally import Tally, cause_of
-from pipelines.titling import TitleJob
-from pipelines.transforms.inference import Infer, Job, handlers_for
-from pipelines.transforms.ingest import Parsed, Parser
-from pipelines.transforms.runners import beam_options
-from pipelines.transforms.running import BoundedRunner
-from schemas.inference import Task
-from schemas.mapping import FieldMapping
-from schemas.rows import RejectRow, Row
+from gistline.pipelines.lane import Lane, Step
+from gistline.pipelines.settings import Settings
+from gistline.pipelines.sources.record import Position
+from gistline.pipelines.state import database
+from gistline.pipelines.state.erasures import ErasureStore
+from gistline.pipelines.state.issues import IssueStore
+from gistline.pipelines.state.kept import KeptIssues, drop_kept
+from gistline.pipelines.state.outbox import Outbox
+from gistline.pipelines.state.runs import Run, add_skips
+from gistline.pipelines.state.threads import ThreadStore
+from gistline.pipelines.subjects import Rejection, Subject
+from gistline.pipelines.summarizing import Policy
+from gistline.pipelines.suspects import CrashLog
+from gistline.pipelines.tables.folder import OutputFolder, open_output
+from gistline.pipelines.tables.redaction import purged_reject
+from gistline.pipelines.tally import Tally, cause_of
+from gistline.pipelines.titling import TitleJob
+from gistline.pipelines.transforms.inference import Infer, Job, handlers_for
+from gistline.pipelines.transforms.ingest import Parsed, Parser
+from gistline.pipelines.transforms.runners import beam_options
+from gistline.pipelines.transforms.running import BoundedRunner
+from gistline.schemas.inference import Task
+from gistline.schemas.mapping import FieldMapping
+from gistline.schemas.rows import RejectRow, Row
 
 
 class Processor:

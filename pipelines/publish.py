@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError, MessageSizeTooLargeError
 
-from pipelines.parsing import issue_of, thread_events_of
-from pipelines.settings import Brokers
-from pipelines.sources.connection import connect, patiently
-from pipelines.sources.files import Files, read_records
-from pipelines.sources.record import Kind, Record
-from pipelines.tally import counted
-from schemas.errors import BadRecordError, GistlineError
-from schemas.events import ThreadEvent
-from schemas.fields import to_datetime
-from schemas.parsing import BadComment
+from gistline.pipelines.parsing import issue_of, thread_events_of
+from gistline.pipelines.settings import Brokers
+from gistline.pipelines.sources.connection import connect, patiently
+from gistline.pipelines.sources.files import Files, read_records
+from gistline.pipelines.sources.record import Kind, Record
+from gistline.pipelines.tally import counted
+from gistline.schemas.errors import BadRecordError, GistlineError
+from gistline.schemas.events import ThreadEvent
+from gistline.schemas.fields import to_datetime
+from gistline.schemas.parsing import BadComment
 
 log = logging.getLogger(__name__)
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from pipelines.freshness import Timing
-from schemas.errors import UsageError
-from schemas.limits import DEFAULT_MAX_WORDS
+from gistline.pipelines.freshness import Timing
+from gistline.schemas.errors import UsageError
+from gistline.schemas.limits import DEFAULT_MAX_WORDS
 
 if TYPE_CHECKING:
-    from model_server.outside.client import WriterClient
-    from model_server.serving.tls import Tls
+    from gistline.model_server.outside.client import WriterClient
+    from gistline.model_server.serving.tls import Tls
 
 WRITER_VARIABLE, WRITER_KEY_VARIABLE = "GISTLINE_WRITER", "GISTLINE_WRITER_KEY"
 
@@ -55,7 +55,7 @@ class Writer:
 
     def connect(self, url: str | None = None) -> "WriterClient":
         """`url` is the whole one. Without it, any secrets of it come from the environment."""
-        from model_server.outside.client import connect
+        from gistline.model_server.outside.client import connect
 
         url = (url or os.environ.get(WRITER_VARIABLE, "")) if self.url_has_secrets else self.url
         if _without_secrets(url) != self.url:

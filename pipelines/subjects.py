@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from pipelines.sources.record import Kind, Record
-from schemas.fields import parse_id
-from schemas.limits import MAX_PAYLOAD_BYTES
-from schemas.rows import RejectRow
+from gistline.pipelines.sources.record import Kind, Record
+from gistline.schemas.fields import parse_id
+from gistline.schemas.limits import MAX_PAYLOAD_BYTES
+from gistline.schemas.rows import RejectRow
 
 _ID = re.compile(r'"(id|thread_id|comment_id)"\s*:\s*("(?:[^"\\]|\\.){1,1024}"|-?\d{1,40})')
 

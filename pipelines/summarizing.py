@@ -8,14 +8,14 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from model_server.threads.composition import worded
-from model_server.threads.topics import still_discussed
-from model_server.threads.word_list import WordList
-from pipelines.fold import Standing, Thread
-from pipelines.freshness import Change, change_in_likes, round_likes
-from pipelines.settings import Settings
-from schemas.fields import to_datetime
-from schemas.inference import (
+from gistline.model_server.threads.composition import worded
+from gistline.model_server.threads.topics import still_discussed
+from gistline.model_server.threads.word_list import WordList
+from gistline.pipelines.fold import Standing, Thread
+from gistline.pipelines.freshness import Change, change_in_likes, round_likes
+from gistline.pipelines.settings import Settings
+from gistline.schemas.fields import to_datetime
+from gistline.schemas.inference import (
     INTERFACE,
     Method,
     Strictness,
@@ -24,8 +24,8 @@ from schemas.inference import (
     Viewpoint,
     input_hash,
 )
-from schemas.limits import DEFAULT_MAX_WORDS
-from schemas.rows import RejectRow, SummaryRow, next_revision, reject
+from gistline.schemas.limits import DEFAULT_MAX_WORDS
+from gistline.schemas.rows import RejectRow, SummaryRow, next_revision, reject
 
 LONG_THREAD = 500  # Comments.
 _RETRACTED = "the quoted comments were deleted, edited or excluded; a new summary is due"

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from schemas.inference import TASKS, Task
+from gistline.schemas.inference import TASKS, Task
 
 STRIKES = 3
 """How often a job must crash a model that has just worked, and with no other job beside it."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from pipelines.outlook import Outlook
+from gistline.pipelines.outlook import Outlook
 
 log = logging.getLogger(__name__)
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from model_server.titles.habits import prefix_of, with_prefix
-from model_server.titles.problems import title_problems
-from pipelines.fold import known_time
-from pipelines.parsing import IssueVersion
-from pipelines.settings import Writer
-from schemas.fields import to_datetime
-from schemas.inference import SPARED, Quality, TitleReply, TitleRequest, input_hash
-from schemas.rows import RejectRow, TitleRow, reject
+from gistline.model_server.titles.habits import prefix_of, with_prefix
+from gistline.model_server.titles.problems import title_problems
+from gistline.pipelines.fold import known_time
+from gistline.pipelines.parsing import IssueVersion
+from gistline.pipelines.settings import Writer
+from gistline.schemas.fields import to_datetime
+from gistline.schemas.inference import SPARED, Quality, TitleReply, TitleRequest, input_hash
+from gistline.schemas.rows import RejectRow, TitleRow, reject
 
 
 @dataclass(frozen=True)

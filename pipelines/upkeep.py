@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from pipelines.state.database import scrub, state_in
-from pipelines.state.erasures import Erasures, ErasureStore
-from pipelines.state.outbox import Outbox
-from pipelines.tables.compaction import Plan, grouped, rewrite
-from pipelines.tables.folder import OutputFolder, Replacement, open_output, writing_to
-from pipelines.tables.lock import FolderInUseError
-from pipelines.tables.reading import table_files
-from pipelines.tally import counted
-from schemas.errors import GistlineError, WriteError
-from schemas.tables import SCHEMAS
+from gistline.pipelines.state.database import scrub, state_in
+from gistline.pipelines.state.erasures import Erasures, ErasureStore
+from gistline.pipelines.state.outbox import Outbox
+from gistline.pipelines.tables.compaction import Plan, grouped, rewrite
+from gistline.pipelines.tables.folder import OutputFolder, Replacement, open_output, writing_to
+from gistline.pipelines.tables.lock import FolderInUseError
+from gistline.pipelines.tables.reading import table_files
+from gistline.pipelines.tally import counted
+from gistline.schemas.errors import GistlineError, WriteError
+from gistline.schemas.tables import SCHEMAS
 
 log = logging.getLogger(__name__)
 

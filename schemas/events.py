@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from schemas.fields import (
+from gistline.schemas.fields import (
     Count,
     Delta,
     Flag,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import PlainValidator
 
-from schemas.limits import MAX_COUNT, MAX_ID_LENGTH, MAX_TEXT_LENGTH, MAX_URL_LENGTH
+from gistline.schemas.limits import MAX_COUNT, MAX_ID_LENGTH, MAX_TEXT_LENGTH, MAX_URL_LENGTH
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from schemas.limits import DEFAULT_MAX_WORDS, MIN_MAX_WORDS
+from gistline.schemas.limits import DEFAULT_MAX_WORDS, MIN_MAX_WORDS
 
 Task = Literal["titles", "threads"]
 Method = Literal["abstractive", "extractive", "points"]

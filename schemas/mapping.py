@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
-from schemas.errors import OtherEventError, UsageError
-from schemas.events import Article, Comment, Delete, Issue, Like, Likes
+from gistline.schemas.errors import OtherEventError, UsageError
+from gistline.schemas.events import Article, Comment, Delete, Issue, Like, Likes
 
 _FIELDS = {
     event.__name__.lower(): [field.name for field in dataclasses.fields(event)]

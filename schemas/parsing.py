@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from schemas.errors import BadRecordError
-from schemas.events import Article, Comment, Delete, Issue, Like, Likes, ThreadEvent
-from schemas.fields import (
+from gistline.schemas.errors import BadRecordError
+from gistline.schemas.events import Article, Comment, Delete, Issue, Like, Likes, ThreadEvent
+from gistline.schemas.fields import (
     Id,
     OptionalCount,
     OptionalFlag,
@@ -19,7 +19,7 @@ from schemas.fields import (
     Time,
     Url,
 )
-from schemas.limits import MAX_NESTING, MAX_RECORD_BYTES
+from gistline.schemas.limits import MAX_NESTING, MAX_RECORD_BYTES
 
 T = TypeVar("T")
 

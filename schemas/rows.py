@@ -6,9 +6,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from schemas.fields import repair
-from schemas.inference import Advice, LeftOut, Method, Viewpoint
-from schemas.limits import MAX_PAYLOAD_BYTES
+from gistline.schemas.fields import repair
+from gistline.schemas.inference import Advice, LeftOut, Method, Viewpoint
+from gistline.schemas.limits import MAX_PAYLOAD_BYTES
 
 Table = Literal["titles", "summaries", "rejects"]
 

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from schemas.rows import Table
+from gistline.schemas.rows import Table
 
 FORMAT_VERSION = 2
 """Of an output folder: its files, its state and a cluster's marker.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from schemas.errors import BadRecordError, OtherEventError
+from gistline.schemas.errors import BadRecordError, OtherEventError
 
 
 def is_webhook(fields: dict[str, Any]) -> bool:

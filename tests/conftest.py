@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 from kafka import KafkaProducer
 
-from pipelines.settings import Topics
+from gistline.pipelines.settings import Topics
 from tests.support import broker_on, free_port, triton_on
 
 pytest_plugins = ["tests.tiny"]

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from deploy.stack import free_port as free_port
 from gistline.api import current_rows
-from schemas.inference import Viewpoint
+from gistline.schemas.inference import Viewpoint
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "gistline" / "sample"

@@ -23,10 +23,10 @@ from transformers import (
     T5ForConditionalGeneration,
 )
 
+from gistline.training.recipe import with_architecture
+from gistline.training.recipes import RECIPES as ALL_RECIPES
+from gistline.training.titles.recipes import RECIPES
 from tests.support import write_lines
-from training.recipe import with_architecture
-from training.recipes import RECIPES as ALL_RECIPES
-from training.titles.recipes import RECIPES
 
 PARTS = ["sidebar", "editor", "toolbar", "preview", "exporter", "calendar"]
 FAULTS = ["freezes", "crashes", "flickers", "vanishes"]

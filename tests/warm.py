@@ -2,9 +2,9 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from model_server.conversion import export_parts
-from model_server.engines import proven_engine, shipped_model
-from schemas.inference import TASKS
+from gistline.model_server.conversion import export_parts
+from gistline.model_server.engines import proven_engine, shipped_model
+from gistline.schemas.inference import TASKS
 
 if __name__ == "__main__":
     with ThreadPoolExecutor() as pool:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-from schemas.inference import ThreadReply, ThreadRequest, Wanted
+from gistline.schemas.inference import ThreadReply, ThreadRequest, Wanted
 
 
 class Call(NamedTuple):

@@ -8,7 +8,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
-from schemas.errors import GistlineError
+from gistline.schemas.errors import GistlineError
 
 Weights = dict[str, torch.Tensor]
 

@@ -13,12 +13,12 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from model_server.manifest import fingerprint
-from schemas.errors import GistlineError
-from training.batches import E, batches_by_length
-from training.checkpoints import RunState, Weights, load_checkpoint, save_checkpoint
-from training.recipe import Schedule
-from training.run import Run
+from gistline.model_server.manifest import fingerprint
+from gistline.schemas.errors import GistlineError
+from gistline.training.batches import E, batches_by_length
+from gistline.training.checkpoints import RunState, Weights, load_checkpoint, save_checkpoint
+from gistline.training.recipe import Schedule
+from gistline.training.run import Run
 
 log = logging.getLogger(__name__)
 

@@ -9,19 +9,19 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from model_server.hub import fetch_base_model
-from model_server.manifest import FILE_NAME, Manifest, read_manifest
-from model_server.networks.assembly import assemble, check_base
-from model_server.networks.int8 import quantize_frozen_layers
-from model_server.networks.judge import JudgeNetwork
-from model_server.networks.seq2seq import Seq2Seq
-from model_server.networks.weights import load_weights, save_weights
-from model_server.vocabulary import Vocabulary
-from schemas.errors import GistlineError, UsageError
-from training.batches import E, batches_by_length
-from training.loop import fit
-from training.run import Run
-from training.sequences import Sequences, sequence_loss
+from gistline.model_server.hub import fetch_base_model
+from gistline.model_server.manifest import FILE_NAME, Manifest, read_manifest
+from gistline.model_server.networks.assembly import assemble, check_base
+from gistline.model_server.networks.int8 import quantize_frozen_layers
+from gistline.model_server.networks.judge import JudgeNetwork
+from gistline.model_server.networks.seq2seq import Seq2Seq
+from gistline.model_server.networks.weights import load_weights, save_weights
+from gistline.model_server.vocabulary import Vocabulary
+from gistline.schemas.errors import GistlineError, UsageError
+from gistline.training.batches import E, batches_by_length
+from gistline.training.loop import fit
+from gistline.training.run import Run
+from gistline.training.sequences import Sequences, sequence_loss
 
 CHECKPOINT = Path("checkpoint", "run.safetensors")
 

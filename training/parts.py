@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from model_server.engines import choose_models
-from model_server.manifest import FILE_NAME, FORMAT_VERSION, read_manifest
-from model_server.parts import Part, part_of
-from pipelines.sources.files import Files, file_names
-from training.network import begin, finish, refuse_taken
-from training.points.train import train_thread_part
-from training.run import Run
-from training.titles.checker import train_checker
+from gistline.model_server.engines import choose_models
+from gistline.model_server.manifest import FILE_NAME, FORMAT_VERSION, read_manifest
+from gistline.model_server.parts import Part, part_of
+from gistline.pipelines.sources.files import Files, file_names
+from gistline.training.network import begin, finish, refuse_taken
+from gistline.training.points.train import train_thread_part
+from gistline.training.run import Run
+from gistline.training.titles.checker import train_checker
 
 log = logging.getLogger(__name__)
 

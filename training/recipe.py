@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from model_server.design import Design
-from schemas.inference import Task
+from gistline.model_server.design import Design
+from gistline.schemas.inference import Task
 
 
 @dataclass(frozen=True)

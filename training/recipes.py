@@ -1,11 +1,11 @@
 """Find a recipe by its task and name."""
 
-from schemas.errors import UsageError
-from schemas.inference import Task
-from training.points import recipes as parts
-from training.recipe import Recipe
-from training.threads import recipes as threads
-from training.titles import recipes as titles
+from gistline.schemas.errors import UsageError
+from gistline.schemas.inference import Task
+from gistline.training.points import recipes as parts
+from gistline.training.recipe import Recipe
+from gistline.training.threads import recipes as threads
+from gistline.training.titles import recipes as titles
 
 RECIPES = {"titles": titles.RECIPES, "threads": threads.RECIPES | parts.RECIPES}
 

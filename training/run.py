@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from training.recipe import Recipe
+from gistline.training.recipe import Recipe
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from model_server.networks.seq2seq import Seq2Seq
+from gistline.model_server.networks.seq2seq import Seq2Seq
 
 
 class Sequences(NamedTuple):

@@ -12,15 +12,15 @@ from unittest.mock import patch
 import numpy as np
 
 from gistline import suggest_titles
-from model_server.engines import shipped_model
-from model_server.graphs import int8
-from model_server.graphs.builder import FLOAT, Graph
-from model_server.graphs.session import open_session
-from model_server.hardware import cores
-from model_server.hub import fetch_base_model
-from model_server.manifest import read_manifest
-from model_server.seq2seq.network import Searcher
-from model_server.titles.shortlist import load_shortlist
+from gistline.model_server.engines import shipped_model
+from gistline.model_server.graphs import int8
+from gistline.model_server.graphs.builder import FLOAT, Graph
+from gistline.model_server.graphs.session import open_session
+from gistline.model_server.hardware import cores
+from gistline.model_server.hub import fetch_base_model
+from gistline.model_server.manifest import read_manifest
+from gistline.model_server.seq2seq.network import Searcher
+from gistline.model_server.titles.shortlist import load_shortlist
 
 _SAMPLE = 200
 _ROWS, _RUNS = 256, 500

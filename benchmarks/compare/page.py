@@ -6,7 +6,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 from benchmarks.compare.results import Comparison
-from model_server.hardware import cores
+from gistline.model_server.hardware import cores
 
 _BEGIN, _END = "<!-- make bench writes from here -->", "<!-- to here -->"
 _CHART = "bench.svg"

@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks.compare.results import Comparison, Entrant, ratio
 from benchmarks.measuring import measured
 from gistline import summarize_thread
-from pipelines.sources.files import read_records
+from gistline.pipelines.sources.files import read_records
 
 COMMENTS, NEW = 5_000, 50
 

@@ -11,12 +11,12 @@ from benchmarks.compare.results import Comparison, Entrant, ratio
 from benchmarks.measuring import measured, peak_mebibytes
 from deploy.stack import BROKER, GISTLINE, service
 from gistline import current_rows
-from model_server.conversion import converted
-from model_server.engines import shipped_model
-from model_server.manifest import read_manifest
-from schemas.inference import Quality
-from training.titles.issues import read_titled_issues
-from training.titles.metrics import rouge_by_issue
+from gistline.model_server.conversion import converted
+from gistline.model_server.engines import shipped_model
+from gistline.model_server.manifest import read_manifest
+from gistline.schemas.inference import Quality
+from gistline.training.titles.issues import read_titled_issues
+from gistline.training.titles.metrics import rouge_by_issue
 
 _FOR_TRANSFORMERS = 96  # Issues a round. All 1,000 would take it a quarter of an hour.
 

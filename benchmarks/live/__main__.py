@@ -20,8 +20,8 @@ from benchmarks.live.probes import Probes
 from benchmarks.live.traffic import Thread, Traffic, read_threads
 from benchmarks.measuring import cpu_seconds
 from deploy.stack import BROKER, GISTLINE, service
-from pipelines.state.database import state_in
-from pipelines.streaming.status import Status, read_status
+from gistline.pipelines.state.database import state_in
+from gistline.pipelines.streaming.status import Status, read_status
 
 THREADS = 100
 LIKES_PER_SECOND = 2_000

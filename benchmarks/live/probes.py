@@ -12,9 +12,9 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from benchmarks.live.traffic import Thread, Traffic
-from model_server.threads.voices import read_voices
-from schemas.inference import ThreadComment
-from schemas.tables import REPLACES_KEY
+from gistline.model_server.threads.voices import read_voices
+from gistline.schemas.inference import ThreadComment
+from gistline.schemas.tables import REPLACES_KEY
 
 Row = dict[str, Any]
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from kafka import KafkaProducer
 
-from pipelines.sources.files import read_records
+from gistline.pipelines.sources.files import read_records
 
 _HELD_BACK = 0.1
 _SECONDS_PER_MOOD = 300

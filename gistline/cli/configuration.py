@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from schemas.errors import UsageError
+from gistline.schemas.errors import UsageError
 
 
 def bind_variables(group: Any) -> None:

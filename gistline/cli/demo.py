@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from pipelines.settings import Settings
+from gistline.pipelines.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +23,9 @@ def demo(
     ] = None,
 ) -> None:
     """Title a dozen issues and summarize two threads. Needs no Kafka, Java or Docker."""
-    from pipelines.backfill import backfill
-    from pipelines.report.page import write_report
-    from pipelines.tables.reading import current_rows
+    from gistline.pipelines.backfill import backfill
+    from gistline.pipelines.report.page import write_report
+    from gistline.pipelines.tables.reading import current_rows
 
     with TemporaryDirectory(prefix="gistline-demo-") as temporary:
         settings = Settings(out or Path(temporary))

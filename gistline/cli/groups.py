@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import BadParameter, Option
 
 from gistline.cli import options
-from pipelines.settings import (
+from gistline.pipelines.settings import (
     WRITER_VARIABLE,
     Brokers,
     Hints,
@@ -22,10 +22,10 @@ from pipelines.settings import (
     Writer,
     is_uri,
 )
-from schemas.errors import UsageError
+from gistline.schemas.errors import UsageError
 
 if TYPE_CHECKING:
-    from model_server.serving.tls import Tls
+    from gistline.model_server.serving.tls import Tls
 
 Command = Callable[..., Any]
 
@@ -150,7 +150,7 @@ def job_settings(
 def file_hints(
     map: options.Map = None, project: options.Project = None, dates: options.Dates = None
 ) -> Hints:
-    from schemas.mapping import FieldMapping
+    from gistline.schemas.mapping import FieldMapping
 
     FieldMapping(map or ())
     return Hints(tuple(map or ()), project or None, dates)
@@ -200,7 +200,7 @@ def kafka_topics(
 def tls(
     ca: Path | None, certificate: Path | None, key: Path | None, *, is_on: bool = False
 ) -> "Tls | None":
-    from model_server.serving.tls import Tls
+    from gistline.model_server.serving.tls import Tls
 
     if not (is_on or ca or certificate or key):
         return None

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, BadParameter, Option
 
 from gistline.cli import groups, options
-from pipelines.settings import Brokers, Hints, Settings, Topics, is_uri
-from schemas.errors import UsageError
+from gistline.pipelines.settings import Brokers, Hints, Settings, Topics, is_uri
+from gistline.schemas.errors import UsageError
 
 if TYPE_CHECKING:
-    from pipelines.tally import Tally
+    from gistline.pipelines.tally import Tally
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +33,12 @@ def backfill(
     """Write titles or summaries for files. Run it again to resume, or to add newer files."""
     if only_poor_titles and kind != "issues":
         raise UsageError("--only-poor-titles is for issues. Leave it out for threads.")
-    from pipelines.backfill import backfill
-    from pipelines.cluster.choice import shared_folder
+    from gistline.pipelines.backfill import backfill
+    from gistline.pipelines.cluster.choice import shared_folder
 
     settings = replace(settings, only_poor_titles=only_poor_titles)
     if folder := shared_folder(settings):
-        from pipelines.cluster.backfill import backfill_on_cluster
+        from gistline.pipelines.cluster.backfill import backfill_on_cluster
 
         tally = backfill_on_cluster(kind, inputs, settings, hints, folder, redo=redo)
     else:
@@ -60,8 +60,8 @@ def publish(
     wait: options.Wait = Settings.wait,
 ) -> None:
     """Replay files into Kafka."""
-    from pipelines.publish import publish
-    from pipelines.sources.locations import find_files
+    from gistline.pipelines.publish import publish
+    from gistline.pipelines.sources.locations import find_files
 
     topic = topics.issues if kind == "issues" else topics.comments
     publish(kind, find_files(inputs, hints), brokers, topic, speed=speed, wait=wait)
@@ -77,10 +77,10 @@ def export(
     ] = None,
 ) -> None:
     """Print the current row of each issue or thread, or the rejects."""
-    from pipelines.shared.copies import on_this_machine
-    from pipelines.tables.export import write_csv, write_jsonl
-    from pipelines.tables.reading import current_rows
-    from schemas.fields import parse_time, to_datetime
+    from gistline.pipelines.shared.copies import on_this_machine
+    from gistline.pipelines.tables.export import write_csv, write_jsonl
+    from gistline.pipelines.tables.reading import current_rows
+    from gistline.schemas.fields import parse_time, to_datetime
 
     try:
         moment = to_datetime(parse_time(since))
@@ -96,9 +96,9 @@ def export(
 
 def compact(folder: options.AnyFolder, log_format: options.LogFormat = "text") -> None:
     """Merge small files and purge deleted text. Safe beside a running stream."""
-    from pipelines.shared.folder import SharedFolder
-    from pipelines.shared.upkeep import compact_shared
-    from pipelines.upkeep import compact
+    from gistline.pipelines.shared.folder import SharedFolder
+    from gistline.pipelines.shared.upkeep import compact_shared
+    from gistline.pipelines.upkeep import compact
 
     if shared := SharedFolder.found_at(folder):
         compact_shared(shared)
@@ -113,10 +113,10 @@ def report(
     ] = None,
 ) -> None:
     """Write one HTML page of the titles, summaries and rejects."""
-    from pipelines.report.page import write_report
-    from pipelines.shared.copies import on_this_machine
-    from pipelines.shared.folder import NOTES
-    from schemas.tables import SCHEMAS
+    from gistline.pipelines.report.page import write_report
+    from gistline.pipelines.shared.copies import on_this_machine
+    from gistline.pipelines.shared.folder import NOTES
+    from gistline.schemas.tables import SCHEMAS
 
     page = out or (Path("report.html") if is_uri(folder) else None)
     with on_this_machine(folder, [*SCHEMAS, NOTES]) as path:

@@ -6,7 +6,6 @@ import os
 import sys
 from datetime import UTC, datetime
 
-_OUR_PACKAGES = ("gistline", "pipelines", "model_server", "training")
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 _handler = logging.StreamHandler()
@@ -33,7 +32,7 @@ class _TextFormatter(logging.Formatter):
 def set_up() -> None:
     logging.raiseExceptions = False  # A log on a full disk must not add tracebacks.
     _handler.setFormatter(_TextFormatter())
-    _handler.addFilter(lambda record: record.name.split(".")[0] in _OUR_PACKAGES or is_debugging())
+    _handler.addFilter(lambda record: record.name.startswith("gistline.") or is_debugging())
     logging.basicConfig(level=logging.INFO, handlers=[_handler])
 
 

@@ -13,7 +13,7 @@ import typer
 
 import gistline
 from gistline.cli import configuration, demo, jobs, logs, refitting, serving, streaming, training
-from schemas.errors import GistlineError, UsageError
+from gistline.schemas.errors import GistlineError, UsageError
 
 app = typer.Typer(
     add_completion=False,

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, BadParameter, Option
 
 from gistline.cli import logs
-from schemas.limits import MIN_MAX_WORDS
+from gistline.schemas.limits import MIN_MAX_WORDS
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):(\d{1,5})")
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")

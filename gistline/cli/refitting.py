@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from gistline.cli import groups, options
-from pipelines.settings import Hints
-from schemas.errors import GistlineError
-from training.refit.settings import Refit
+from gistline.pipelines.settings import Hints
+from gistline.schemas.errors import GistlineError
+from gistline.training.refit.settings import Refit
 
 if TYPE_CHECKING:
-    from model_server.serving.tls import Tls
+    from gistline.model_server.serving.tls import Tls
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +81,8 @@ def refit(
     ] = "127.0.0.1",
 ) -> None:
     """Train on from the live model. The result goes live only if it is better."""
-    from training.refit.outcome import metrics_file, serve_metrics
-    from training.refit.schedule import is_repetition, parse_every, repeat
+    from gistline.training.refit.outcome import metrics_file, serve_metrics
+    from gistline.training.refit.schedule import is_repetition, parse_every, repeat
 
     if every and not is_repetition():
         next_start = parse_every(every)
@@ -91,7 +91,7 @@ def refit(
         repeat([sys.executable, "-m", "gistline", *sys.argv[1:]], next_start, models)
         return
 
-    from training.refit.cycle import refit
+    from gistline.training.refit.cycle import refit
 
     outcome = refit(
         Refit(
@@ -130,7 +130,7 @@ def models(
     as_json: _Json = False,
 ) -> None:
     """List the model versions, or go back one."""
-    from training.refit.catalogue import list_versions, roll_back
+    from gistline.training.refit.catalogue import list_versions, roll_back
 
     if action == "rollback":
         log.info("Rolled %s back from version %d to %d.", *roll_back(models, task))

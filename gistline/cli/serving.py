@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from gistline.cli import groups, options
-from schemas.errors import UsageError
-from schemas.limits import DEFAULT_HANG_SECONDS
+from gistline.schemas.errors import UsageError
+from gistline.schemas.limits import DEFAULT_HANG_SECONDS
 
 if TYPE_CHECKING:
-    from model_server.serving.tls import Tls
+    from gistline.model_server.serving.tls import Tls
 
 
 def serve(
@@ -47,7 +47,7 @@ def serve(
     log_format: options.LogFormat = "text",
 ) -> None:
     """Set up and run a Triton server with the title and thread models."""
-    from model_server.serving.launcher import serve
+    from gistline.model_server.serving.launcher import serve
 
     if models and model:
         raise UsageError("Give either a repository (--models) or model folders (--model).")
@@ -75,8 +75,8 @@ def probe(
     deadline: options.Deadline = 30.0,
 ) -> None:
     """Make a real inference with each model. Exits 1 if one does not answer."""
-    from model_server.serving.client import TritonClient
-    from schemas.inference import PROBES, Reply
+    from gistline.model_server.serving.client import TritonClient
+    from gistline.schemas.inference import PROBES, Reply
 
     for task, request in PROBES.items():
         (answer,) = TritonClient(server, task, deadline, secured).answer([request])
@@ -88,6 +88,6 @@ def worker(
     log_format: options.LogFormat = "text",
 ) -> None:
     """Do a cluster's Python work. Run it beside Flink's task manager."""
-    from pipelines.cluster.worker import serve_workers
+    from gistline.pipelines.cluster.worker import serve_workers
 
     serve_workers(port)

@@ -11,8 +11,8 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from pipelines.streaming.status import Status, read_status
-from pipelines.tables.lock import is_locked
+from gistline.pipelines.streaming.status import Status, read_status
+from gistline.pipelines.tables.lock import is_locked
 
 _SECONDS_BETWEEN_VIEWS = 1.0
 _VIEWS_PER_RATE = 5

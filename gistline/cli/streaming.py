@@ -8,10 +8,10 @@ from typer import BadParameter, Exit, Option
 
 from gistline.cli import groups, options
 from gistline.cli.jobs import report_tally
-from pipelines.freshness import Timing
-from pipelines.settings import Brokers, Outlets, Settings, Subscription, Topics
-from pipelines.streaming.stopping import Stop
-from schemas.errors import GistlineError, UsageError
+from gistline.pipelines.freshness import Timing
+from gistline.pipelines.settings import Brokers, Outlets, Settings, Subscription, Topics
+from gistline.pipelines.streaming.stopping import Stop
+from gistline.schemas.errors import GistlineError, UsageError
 
 log = logging.getLogger(__name__)
 
@@ -101,14 +101,14 @@ def stream(
     subscription = Subscription(topics, _start(start_from), until_caught_up, new_cluster)
     stop = Stop()
     try:
-        from pipelines.cluster.choice import shared_folder
-        from pipelines.streaming.driver import stream
+        from gistline.pipelines.cluster.choice import shared_folder
+        from gistline.pipelines.streaming.driver import stream
 
         settings = replace(
             settings, timing=timing, mapping=tuple(map or ()), only_poor_titles=only_poor_titles
         )
         if folder := shared_folder(settings):
-            from pipelines.cluster.stream import stream_on_cluster
+            from gistline.pipelines.cluster.stream import stream_on_cluster
 
             stream_on_cluster(brokers, subscription, outlets, settings, folder)
         else:
@@ -134,7 +134,7 @@ def status(
 
 
 def _start(value: str) -> Literal["beginning", "end"] | int:
-    from schemas.fields import parse_time
+    from gistline.schemas.fields import parse_time
 
     if value in ("beginning", "end"):
         return "end" if value == "end" else "beginning"

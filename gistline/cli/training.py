@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from gistline.cli import groups, options
-from pipelines.settings import Hints
-from schemas.errors import UsageError
-from schemas.limits import DEFAULT_MAX_WORDS
+from gistline.pipelines.settings import Hints
+from gistline.schemas.errors import UsageError
+from gistline.schemas.limits import DEFAULT_MAX_WORDS
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +65,8 @@ def train(
     seed: Annotated[int, Option(help="Seeds the choice and the order of examples.")] = 0,
 ) -> None:
     """Train a model. Run the same command again to resume after a kill."""
-    from pipelines.sources.locations import find_files
-    from training.recipes import find_recipe
+    from gistline.pipelines.sources.locations import find_files
+    from gistline.training.recipes import find_recipe
 
     recipe = recipe or _DEFAULT_RECIPES[task]
     settings = find_recipe(task, recipe)
@@ -93,10 +93,10 @@ def train(
         schedule=schedule,
     )
 
-    from training.parts import train_part
-    from training.run import Run
-    from training.threads.train import train_threads
-    from training.titles.train import train_titles
+    from gistline.training.parts import train_part
+    from gistline.training.run import Run
+    from gistline.training.threads.train import train_threads
+    from gistline.training.titles.train import train_titles
 
     origin = _folder(task, start) if start else None
     run = Run(recipe, settings, max_minutes, seed, train_share, origin)
@@ -150,7 +150,7 @@ def evaluate(
 ) -> None:
     """Score titles or summaries. Each model is compared with the first."""
     from gistline.cli.scores import print_thread_scores, print_title_scores
-    from pipelines.sources.locations import find_files
+    from gistline.pipelines.sources.locations import find_files
 
     _only_for("titles", task, {"--predictions": predictions, "--save-titles": save_titles})
     _only_for("threads", task, {"--save-summaries": save_summaries, "--hide-likes": hide_likes})
@@ -160,11 +160,11 @@ def evaluate(
         raise UsageError(f"{save} is an input. Give {option} another file.")
     folders = [_folder(task, name) for name in model or [_SHIPPED]]
     if task == "titles":
-        from training.titles.evaluate import evaluate_titles
+        from gistline.training.titles.evaluate import evaluate_titles
 
         scores = evaluate_titles(files, folders, predictions or [], save, quality)
     else:
-        from training.threads.evaluate import Trial, evaluate_threads
+        from gistline.training.threads.evaluate import Trial, evaluate_threads
 
         trial = Trial(max_words, method, hide_likes, screen)
         scores = evaluate_threads(files, folders, trial, save)
@@ -181,7 +181,7 @@ def _only_for(owner: str, task: str, given: dict[str, object]) -> None:
 
 
 def _folder(task: Literal["titles", "threads"], name: str) -> Path:
-    from model_server.engines import shipped_model
+    from gistline.model_server.engines import shipped_model
 
     return shipped_model(task) if name == _SHIPPED and not Path(name).is_dir() else Path(name)
 

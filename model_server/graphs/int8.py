@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from model_server.graphs.builder import Graph, Value
+from gistline.model_server.graphs.builder import Graph, Value
 
 # Without VNNI, x86 adds two byte products in 16 bits. A right side of 7 bits cannot overflow that.
 _RIGHT_LIMIT = np.float32(63)

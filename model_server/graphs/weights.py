@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
-from model_server.graphs.int8 import Floats
+from gistline.model_server.graphs.int8 import Floats
 
 _LORA_SCALE = 2  # Alpha over rank.
 

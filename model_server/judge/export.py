@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from model_server.graphs import int8
-from model_server.graphs.builder import FLOAT, INDEX, Graph, Value
-from model_server.graphs.weights import AdaptedWeights
-from model_server.judge.positions import distance_rows
-from model_server.judge.questions import GRAPH_FILE, MAX_TOKENS, TOKENS_FILE
-from model_server.manifest import ADAPTER_FILE, WEIGHTS_FILE, read_manifest
+from gistline.model_server.graphs import int8
+from gistline.model_server.graphs.builder import FLOAT, INDEX, Graph, Value
+from gistline.model_server.graphs.weights import AdaptedWeights
+from gistline.model_server.judge.positions import distance_rows
+from gistline.model_server.judge.questions import GRAPH_FILE, MAX_TOKENS, TOKENS_FILE
+from gistline.model_server.manifest import ADAPTER_FILE, WEIGHTS_FILE, read_manifest
 
 
 def export_judge(base: Path, folder: Path, out: Path) -> None:

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from model_server.conversion import exported_judge
-from model_server.graphs.session import open_session
-from model_server.judge.questions import (
+from gistline.model_server.conversion import exported_judge
+from gistline.model_server.graphs.session import open_session
+from gistline.model_server.judge.questions import (
     GRAPH_FILE,
     MAX_TOKENS,
     STANCES,
@@ -18,8 +18,8 @@ from model_server.judge.questions import (
     CaseTokenizer,
     Verdict,
 )
-from model_server.parts import part_of
-from model_server.remembering import Remembered
+from gistline.model_server.parts import part_of
+from gistline.model_server.remembering import Remembered
 
 _REMEMBERED_VERDICTS = 300_000  # About 180 MB when full.
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from model_server.judge.network import Judge
-from model_server.judge.questions import Case, Verdict
-from model_server.remembering import TimeSlice
+from gistline.model_server.judge.network import Judge
+from gistline.model_server.judge.questions import Case, Verdict
+from gistline.model_server.remembering import TimeSlice
 
 
 @dataclass(frozen=True)

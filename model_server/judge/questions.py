@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from model_server.vocabulary import load_subwords
+from gistline.model_server.vocabulary import load_subwords
 
 GRAPH_FILE, TOKENS_FILE = "judge.onnx", "tokens.npy"
 MAX_TOKENS = 288

@@ -8,16 +8,16 @@ from peft import LoraConfig, get_peft_model
 from torch import nn
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
 
-from model_server.design import Architecture, Design
-from model_server.hub import quiet_transformers
-from model_server.networks.encoders import BiLstmEncoder, PretrainedEncoder
-from model_server.networks.output import CopyHead, VocabularyHead
-from model_server.networks.pretrained import PretrainedDecoder
-from model_server.networks.recurrent import RecurrentDecoder
-from model_server.networks.seq2seq import Seq2Seq
-from model_server.networks.transformer import TransformerDecoder
-from model_server.vocabulary import Vocabulary
-from schemas.errors import UsageError
+from gistline.model_server.design import Architecture, Design
+from gistline.model_server.hub import quiet_transformers
+from gistline.model_server.networks.encoders import BiLstmEncoder, PretrainedEncoder
+from gistline.model_server.networks.output import CopyHead, VocabularyHead
+from gistline.model_server.networks.pretrained import PretrainedDecoder
+from gistline.model_server.networks.recurrent import RecurrentDecoder
+from gistline.model_server.networks.seq2seq import Seq2Seq
+from gistline.model_server.networks.transformer import TransformerDecoder
+from gistline.model_server.vocabulary import Vocabulary
+from gistline.schemas.errors import UsageError
 
 _ADAPTED_LAYERS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
 _ENCODER_TYPES = ("roberta", "bert", "xlm-roberta")

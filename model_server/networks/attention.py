@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from model_server.networks.parts import Attended, Memory
+from gistline.model_server.networks.parts import Attended, Memory
 
 
 class AdditiveAttention(nn.Module):

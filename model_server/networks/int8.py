@@ -7,9 +7,9 @@ import torch
 from peft.tuners.lora import Linear as LoraLinear
 from torch import Tensor, nn
 
-from model_server.networks.judge import JudgeNetwork
-from model_server.networks.output import VocabularyHead
-from model_server.networks.seq2seq import Seq2Seq
+from gistline.model_server.networks.judge import JudgeNetwork
+from gistline.model_server.networks.output import VocabularyHead
+from gistline.model_server.networks.seq2seq import Seq2Seq
 
 # Without VNNI, x86 adds two byte products in 16 bits. Weights of 7 bits cannot overflow that.
 _WEIGHT_LIMIT = 63

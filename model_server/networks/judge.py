@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModelForSequenceClassification
 
-from model_server.hub import quiet_transformers
-from model_server.judge.positions import distance_rows
-from model_server.judge.questions import QUESTIONS
+from gistline.model_server.hub import quiet_transformers
+from gistline.model_server.judge.positions import distance_rows
+from gistline.model_server.judge.questions import QUESTIONS
 
 _ADAPTED_LAYERS = (
     r"(attention\.self\.\w+_proj|attention\.output\.dense|(intermediate|output)\.dense)"

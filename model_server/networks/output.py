@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, pad
 
-from model_server.networks.attention import AdditiveAttention
-from model_server.networks.parts import Decoded, Memory
+from gistline.model_server.networks.attention import AdditiveAttention
+from gistline.model_server.networks.parts import Decoded, Memory
 
 _SMALLEST_PROBABILITY = 1e-30
 _RARELY = -3.0  # A gate with this bias copies one time in twenty.

@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor, nn
 from transformers import DynamicCache, EncoderDecoderCache
 
-from model_server.networks.parts import Decoded, Memory
+from gistline.model_server.networks.parts import Decoded, Memory
 
 
 @dataclass

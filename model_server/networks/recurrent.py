@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from model_server.design import Architecture
-from model_server.networks.attention import AdditiveAttention
-from model_server.networks.parts import Attended, Decoded, Memory
+from gistline.model_server.design import Architecture
+from gistline.model_server.networks.attention import AdditiveAttention
+from gistline.model_server.networks.parts import Attended, Decoded, Memory
 
 
 @dataclass

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from model_server.design import Search
-from model_server.networks.seq2seq import Seq2Seq, Weights
-from model_server.vocabulary import Vocabulary
+from gistline.model_server.design import Search
+from gistline.model_server.networks.seq2seq import Seq2Seq, Weights
+from gistline.model_server.vocabulary import Vocabulary
 
 
 class Hypothesis(NamedTuple):

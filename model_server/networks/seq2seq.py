@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from model_server.networks.output import CopyHead, VocabularyHead
-from model_server.networks.parts import Cache, Memory
-from model_server.vocabulary import Vocabulary
+from gistline.model_server.networks.output import CopyHead, VocabularyHead
+from gistline.model_server.networks.parts import Cache, Memory
+from gistline.model_server.vocabulary import Vocabulary
 
 Weights = Sequence[list[float]] | None
 """For each source, a factor for each of its tokens."""

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from model_server.design import Architecture
-from model_server.networks.parts import Decoded, Memory
+from gistline.model_server.design import Architecture
+from gistline.model_server.networks.parts import Decoded, Memory
 
 _POSITIONS = 512
 

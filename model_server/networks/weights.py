@@ -9,10 +9,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from model_server.manifest import ADAPTER_FILE, WEIGHTS_FILE
-from model_server.networks.judge import JudgeNetwork
-from model_server.networks.seq2seq import Seq2Seq
-from schemas.errors import GistlineError, first_sentence
+from gistline.model_server.manifest import ADAPTER_FILE, WEIGHTS_FILE
+from gistline.model_server.networks.judge import JudgeNetwork
+from gistline.model_server.networks.seq2seq import Seq2Seq
+from gistline.schemas.errors import GistlineError, first_sentence
 
 Trained = Seq2Seq | JudgeNetwork
 

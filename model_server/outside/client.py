@@ -14,9 +14,9 @@ from urllib.parse import unquote, urlsplit
 import openai
 from cachetools import LRUCache
 
-from model_server.outside.prompt import MAX_TOKENS, Chat, draft_in, messages_for
-from schemas.errors import UsageError, first_sentence
-from schemas.inference import Task, Wanted
+from gistline.model_server.outside.prompt import MAX_TOKENS, Chat, draft_in, messages_for
+from gistline.schemas.errors import UsageError, first_sentence
+from gistline.schemas.inference import Task, Wanted
 
 log = logging.getLogger(__name__)
 

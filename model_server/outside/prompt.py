@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field, ValidationError
 
-from schemas.inference import Task, Wanted
+from gistline.schemas.inference import Task, Wanted
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletionMessageParam

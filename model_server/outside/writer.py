@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from schemas.inference import Reply, Task
+from gistline.schemas.inference import Reply, Task
 
 if TYPE_CHECKING:
-    from model_server.outside.client import Draft, WriterClient
+    from gistline.model_server.outside.client import Draft, WriterClient
 
 Answer = Callable[[Sequence[bytes]], list[bytes]]
 

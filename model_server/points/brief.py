@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple, Self
 
-from model_server.sentences import first_words
-from model_server.threads.cleaning import GAP, own_paragraphs
+from gistline.model_server.sentences import first_words
+from gistline.model_server.threads.cleaning import GAP, own_paragraphs
 
 COMMENT_WORDS = 150
 

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from model_server.points.choice import Chooser
-from model_server.points.proposals import Proposer
-from model_server.points.writer import PointWriter
-from model_server.threads.discussion import Discussion
-from schemas.inference import ThreadReply
+from gistline.model_server.points.choice import Chooser
+from gistline.model_server.points.proposals import Proposer
+from gistline.model_server.points.writer import PointWriter
+from gistline.model_server.threads.discussion import Discussion
+from gistline.schemas.inference import ThreadReply
 
 WRITTEN_LANGUAGES = ("en",)
 """In the others a point is a reader's own sentence, unless the client has a writer."""

@@ -7,17 +7,17 @@ from functools import partial
 from itertools import compress, islice
 from typing import Literal, NamedTuple
 
-from model_server.judge.questions import Verdict
-from model_server.points.brief import Brief
-from model_server.points.checks import MAX_POINT_WORDS, as_clause, is_well_formed
-from model_server.points.quality import of_draft, of_sentence
-from model_server.points.readings import Readings
-from model_server.points.writer import Drafts
-from model_server.sentences import count_words, stop_words
-from model_server.threads.discussion import Discussion
-from model_server.threads.passages import Passage
-from model_server.threads.sides import View
-from schemas.inference import Wanted
+from gistline.model_server.judge.questions import Verdict
+from gistline.model_server.points.brief import Brief
+from gistline.model_server.points.checks import MAX_POINT_WORDS, as_clause, is_well_formed
+from gistline.model_server.points.quality import of_draft, of_sentence
+from gistline.model_server.points.readings import Readings
+from gistline.model_server.points.writer import Drafts
+from gistline.model_server.sentences import count_words, stop_words
+from gistline.model_server.threads.discussion import Discussion
+from gistline.model_server.threads.passages import Passage
+from gistline.model_server.threads.sides import View
+from gistline.schemas.inference import Wanted
 
 Author = Literal["outside", "shipped", "reader"]
 Write = Callable[[Sequence[Brief]], list[Drafts]]

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from model_server.judge.questions import Verdict
+from gistline.model_server.judge.questions import Verdict
 
 
 class _Weights(NamedTuple):

@@ -3,10 +3,10 @@
 from functools import cache
 from typing import NamedTuple
 
-from model_server.points.brief import COMMENT_WORDS, Brief, opening
-from model_server.threads.discussion import Discussion
-from model_server.threads.passages import Passage, Passages, echoable
-from model_server.threads.voices import Voice
+from gistline.model_server.points.brief import COMMENT_WORDS, Brief, opening
+from gistline.model_server.threads.discussion import Discussion
+from gistline.model_server.threads.passages import Passage, Passages, echoable
+from gistline.model_server.threads.voices import Voice
 
 _MAX_PASSAGE_WORDS = 60
 

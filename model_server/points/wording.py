@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from model_server.sentences import count_words
-from model_server.threads.support import FEW_COMMENTS, is_majority
-from schemas.inference import ThreadReply, Viewpoint
+from gistline.model_server.sentences import count_words
+from gistline.model_server.threads.support import FEW_COMMENTS, is_majority
+from gistline.schemas.inference import ThreadReply, Viewpoint
 
 Role = Literal["leads", "adds", "disputes", "apart"]
 

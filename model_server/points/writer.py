@@ -6,14 +6,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from model_server.conversion import exported
-from model_server.manifest import read_manifest
-from model_server.points.brief import NO_POINT, Brief
-from model_server.remembering import Remembered
-from model_server.seq2seq.beams import Rules, Search, Tokens
-from model_server.seq2seq.network import Body, Searcher
-from model_server.titles.shortlist import body_tokens
-from model_server.titles.tokens import Source, SubwordTokenizer
+from gistline.model_server.conversion import exported
+from gistline.model_server.manifest import read_manifest
+from gistline.model_server.points.brief import NO_POINT, Brief
+from gistline.model_server.remembering import Remembered
+from gistline.model_server.seq2seq.beams import Rules, Search, Tokens
+from gistline.model_server.seq2seq.network import Body, Searcher
+from gistline.model_server.titles.shortlist import body_tokens
+from gistline.model_server.titles.tokens import Source, SubwordTokenizer
 
 _REMEMBERED_COMMENTS = 50_000
 _COMMENTS_PER_SEARCH = 4

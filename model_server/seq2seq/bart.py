@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from model_server.graphs import int8
-from model_server.graphs.builder import Value
-from model_server.seq2seq.layers import Part, Side, Stack, export
+from gistline.model_server.graphs import int8
+from gistline.model_server.graphs.builder import Value
+from gistline.model_server.seq2seq.layers import Part, Side, Stack, export
 
 _FIRST_POSITION = 2  # BART's table of positions starts with two unused rows.
 _PARTS = {"own": "self_attn", "source": "encoder_attn", "feed_forward": "final"}

@@ -14,8 +14,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from model_server.graphs import int8
-from model_server.graphs.builder import BYTE, FLOAT, INDEX, Graph, Value
+from gistline.model_server.graphs import int8
+from gistline.model_server.graphs.builder import BYTE, FLOAT, INDEX, Graph, Value
 
 Side = Literal["encoder", "decoder"]
 Part = Literal["own", "source", "feed_forward"]

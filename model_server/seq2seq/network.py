@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_server.graphs.session import open_session
-from model_server.seq2seq.beams import Rewards, Rules, Search, no_rewards
+from gistline.model_server.graphs.session import open_session
+from gistline.model_server.seq2seq.beams import Rewards, Rules, Search, no_rewards
 
 _HIDDEN = np.float32(-1e9)
 _LANES = 16  # Padded to whole vectors, a sum has the same order whatever padding follows.

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from model_server.graphs import int8
-from model_server.graphs.builder import Value
-from model_server.graphs.weights import AdaptedWeights
-from model_server.seq2seq.layers import Part, Side, Stack, export
+from gistline.model_server.graphs import int8
+from gistline.model_server.graphs.builder import Value
+from gistline.model_server.graphs.weights import AdaptedWeights
+from gistline.model_server.seq2seq.layers import Part, Side, Stack, export
 
 _MOST_TOKENS = 512
 

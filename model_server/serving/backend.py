@@ -9,12 +9,12 @@ from typing import Any, cast
 import numpy as np
 import triton_python_backend_utils as pb_utils
 
-from model_server.conversion import export_parts
-from model_server.engines import Engine, proven_engine
-from model_server.versions import Versions
-from schemas.errors import GistlineError
-from schemas.inference import Task
-from schemas.limits import DEFAULT_HANG_SECONDS
+from gistline.model_server.conversion import export_parts
+from gistline.model_server.engines import Engine, proven_engine
+from gistline.model_server.versions import Versions
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.inference import Task
+from gistline.schemas.limits import DEFAULT_HANG_SECONDS
 
 _TITLES_NICENESS = 12  # On shared cores, a flood of issues gives way to live summaries.
 

@@ -10,9 +10,9 @@ import tritonclient.grpc as triton
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 from tritonclient.utils import InferenceServerException
 
-from model_server.serving.tls import Tls
-from schemas.errors import GistlineError, ModelCrashError, ServerUnavailableError
-from schemas.inference import Task
+from gistline.model_server.serving.tls import Tls
+from gistline.schemas.errors import GistlineError, ModelCrashError, ServerUnavailableError
+from gistline.schemas.inference import Task
 
 log = logging.getLogger(__name__)
 

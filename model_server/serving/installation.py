@@ -18,9 +18,9 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-import model_server
-from model_server.cache import cached_folder
-from schemas.errors import GistlineError
+import gistline
+from gistline.model_server.cache import cached_folder
+from gistline.schemas.errors import GistlineError
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +38,10 @@ def install_triton() -> tuple[Path, dict[str, str]]:
             "`gistline serve` needs Linux on x86-64 and Python 3.11 or 3.12. Elsewhere, leave out "
             "--server to run the models in process, or use NVIDIA's image (docs/serving.md)."
         )
-    paths = [str(Path(model_server.__file__).parents[1]), *site.getsitepackages()]
+    paths = [str(Path(gistline.__file__).parents[1]), *site.getsitepackages()]
     if site.ENABLE_USER_SITE:
         paths.append(site.getusersitepackages())
+    paths.append(f"import {__package__}.old_name")
     key = hashlib.sha256(repr((_PACKAGES, sys.base_prefix, paths)).encode()).hexdigest()[:12]
     home = cached_folder(f"servers/{key}", lambda folder: _install(folder, paths))
 
@@ -73,7 +74,7 @@ def _install(folder: Path, paths: list[str]) -> None:
             f"Cannot install {_PACKAGES[0]} ({cause}). Check that this machine reaches a Python "
             "package index; UV_DEFAULT_INDEX names a mirror."
         )
-    # The stub ignores PYTHONPATH.
+    # The stub ignores PYTHONPATH. A line of this file is a folder for its path, or an import.
     (folder / _SITE / "gistline.pth").write_text("\n".join(paths) + "\n", encoding="utf-8")
     stub = folder / _SERVER / "python_backend_stubs" / _PYTHON / "triton_python_backend_stub"
     shutil.copy(stub, folder / _SERVER / "backends" / "python")

@@ -10,15 +10,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from model_server.engines import Engine
-from model_server.hardware import gpus
-from model_server.serving.client import TritonClient
-from model_server.serving.installation import existing_triton, install_triton
-from model_server.serving.supervisor import STOP_SECONDS, Server, supervise
-from model_server.serving.tls import Tls
-from model_server.versions import Versions, seed_repository
-from schemas.errors import GistlineError, listening
-from schemas.inference import PROBES, TASKS
+from gistline.model_server.engines import Engine
+from gistline.model_server.hardware import gpus
+from gistline.model_server.serving.client import TritonClient
+from gistline.model_server.serving.installation import existing_triton, install_triton
+from gistline.model_server.serving.supervisor import STOP_SECONDS, Server, supervise
+from gistline.model_server.serving.tls import Tls
+from gistline.model_server.versions import Versions, seed_repository
+from gistline.schemas.errors import GistlineError, listening
+from gistline.schemas.inference import PROBES, TASKS
 
 log = logging.getLogger(__name__)
 

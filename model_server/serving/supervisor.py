@@ -13,7 +13,7 @@ from typing import NoReturn
 
 import psutil
 
-from schemas.errors import GistlineError
+from gistline.schemas.errors import GistlineError
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
-from schemas.errors import UsageError
+from gistline.schemas.errors import UsageError
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from model_server.sentences import first_words
-from model_server.threads.cleaning import GAP
-from model_server.threads.embedding import direction
-from model_server.threads.meaning import Meaning
-from model_server.threads.voices import Voice
+from gistline.model_server.sentences import first_words
+from gistline.model_server.threads.cleaning import GAP
+from gistline.model_server.threads.embedding import direction
+from gistline.model_server.threads.meaning import Meaning
+from gistline.model_server.threads.voices import Voice
 
 _REDUNDANT = 0.95
 

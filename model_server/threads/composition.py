@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from model_server.points.wording import paragraph
-from model_server.sentences import count_words
-from model_server.threads.support import FEW_COMMENTS, is_majority, weigh
-from schemas.inference import ThreadReply
+from gistline.model_server.points.wording import paragraph
+from gistline.model_server.sentences import count_words
+from gistline.model_server.threads.support import FEW_COMMENTS, is_majority, weigh
+from gistline.schemas.inference import ThreadReply
 
 _LEAST_SHARE_SHOWN = 0.01
 MIN_TOPICS = 2

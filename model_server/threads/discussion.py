@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from model_server.judge.panel import Panel
-from model_server.remembering import TimeSlice
-from model_server.threads.meaning import Meaning
-from model_server.threads.screen import Screen
-from model_server.threads.sides import Matcher, View
-from schemas.inference import Method, ThreadReply, ThreadRequest
+from gistline.model_server.judge.panel import Panel
+from gistline.model_server.remembering import TimeSlice
+from gistline.model_server.threads.meaning import Meaning
+from gistline.model_server.threads.screen import Screen
+from gistline.model_server.threads.sides import Matcher, View
+from gistline.schemas.inference import Method, ThreadReply, ThreadRequest
 
 
 class Discussion:

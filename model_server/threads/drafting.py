@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from model_server.hub import fetch_base_model
-from model_server.manifest import Manifest
-from model_server.networks.assembly import assemble
-from model_server.networks.int8 import quantize_decoding
-from model_server.networks.search import beam_search
-from model_server.networks.weights import load_weights
-from model_server.threads.plain_text import plain_comment, plain_text
-from model_server.threads.tokens import Encoded, ThreadTokenizer
-from model_server.threads.voices import Voice
-from schemas.inference import ThreadRequest
+from gistline.model_server.hub import fetch_base_model
+from gistline.model_server.manifest import Manifest
+from gistline.model_server.networks.assembly import assemble
+from gistline.model_server.networks.int8 import quantize_decoding
+from gistline.model_server.networks.search import beam_search
+from gistline.model_server.networks.weights import load_weights
+from gistline.model_server.threads.plain_text import plain_comment, plain_text
+from gistline.model_server.threads.tokens import Encoded, ThreadTokenizer
+from gistline.model_server.threads.voices import Voice
+from gistline.schemas.inference import ThreadRequest
 
 
 class Draft(NamedTuple):

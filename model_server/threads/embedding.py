@@ -13,8 +13,8 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from model_server.conversion import converted_base
-from model_server.hardware import device_options
+from gistline.model_server.conversion import converted_base
+from gistline.model_server.hardware import device_options
 
 Vectors = NDArray[np.float32]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from model_server.sentences import split_sentences, stop_words
-from model_server.threads.readability import is_offensive, is_quotable
-from model_server.threads.voices import Voice
+from gistline.model_server.sentences import split_sentences, stop_words
+from gistline.model_server.threads.readability import is_offensive, is_quotable
+from gistline.model_server.threads.voices import Voice
 
 _MIN_WORDS = 3
 _MIN_KEPT = 0.8  # Of the written sentence's words, in order.

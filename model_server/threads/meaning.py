@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model_server.threads.cleaning import GAP
-from model_server.threads.embedding import Embedder, Vectors, direction
-from model_server.threads.voices import Voice
+from gistline.model_server.threads.cleaning import GAP
+from gistline.model_server.threads.embedding import Embedder, Vectors, direction
+from gistline.model_server.threads.voices import Voice
 
 _LIKES_WEIGHT = 0.9  # The rest is shared equally, so that a view counts for its numbers too.
 

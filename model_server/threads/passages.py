@@ -5,10 +5,15 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from model_server.sentences import count_words
-from model_server.threads.cleaning import GAP
-from model_server.threads.readability import is_finished, is_offensive, is_quotable, readability
-from model_server.threads.voices import REMEMBERED_COMMENTS, Sentence, Voice
+from gistline.model_server.sentences import count_words
+from gistline.model_server.threads.cleaning import GAP
+from gistline.model_server.threads.readability import (
+    is_finished,
+    is_offensive,
+    is_quotable,
+    readability,
+)
+from gistline.model_server.threads.voices import REMEMBERED_COMMENTS, Sentence, Voice
 
 _MOST_LIKED_SEARCHED = 300
 _OTHERS_SEARCHED = 100

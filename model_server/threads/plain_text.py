@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from model_server.sentences import count_words
-from model_server.threads.cleaning import own_paragraphs
+from gistline.model_server.sentences import count_words
+from gistline.model_server.threads.cleaning import own_paragraphs
 
 _MIN_WORDS = 5
 _LAUGHTER = re.compile(

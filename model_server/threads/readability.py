@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from model_server.sentences import count_words, stop_words
-from model_server.threads.cleaning import GAP
+from gistline.model_server.sentences import count_words, stop_words
+from gistline.model_server.threads.cleaning import GAP
 
 
 class _Cues(NamedTuple):

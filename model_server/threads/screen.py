@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from model_server.judge.panel import Panel
-from model_server.judge.questions import Verdict
-from model_server.points.brief import COMMENT_WORDS, opening
-from model_server.threads.voices import Voice
-from schemas.inference import Flag, LeftOut, Strictness
+from gistline.model_server.judge.panel import Panel
+from gistline.model_server.judge.questions import Verdict
+from gistline.model_server.points.brief import COMMENT_WORDS, opening
+from gistline.model_server.threads.voices import Voice
+from gistline.schemas.inference import Flag, LeftOut, Strictness
 
 # The probability from which a comment is stopped at the standard strictness, for each judge.
 _ENGLISH: dict[Flag, float] = {"insult": 0.37, "accusation": 0.25, "sarcasm": 0.4, "empty": 0.55}

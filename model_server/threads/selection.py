@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from model_server.sentences import count_words
-from model_server.threads.meaning import RELATED, Meaning
-from model_server.threads.passages import Passage
-from model_server.threads.support import LARGE_MINORITY, is_minority
-from model_server.threads.word_coverage import WordCoverage
+from gistline.model_server.sentences import count_words
+from gistline.model_server.threads.meaning import RELATED, Meaning
+from gistline.model_server.threads.passages import Passage
+from gistline.model_server.threads.support import LARGE_MINORITY, is_minority
+from gistline.model_server.threads.word_coverage import WordCoverage
 
 _MAX_VIEWPOINTS = 5
 _READABLE = 0.25

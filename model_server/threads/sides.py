@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from model_server.judge.panel import Panel
-from model_server.judge.questions import Verdict
-from model_server.points.brief import opening
-from model_server.threads.meaning import Meaning
-from model_server.threads.screen import Screen
-from schemas.inference import Viewpoint
+from gistline.model_server.judge.panel import Panel
+from gistline.model_server.judge.questions import Verdict
+from gistline.model_server.points.brief import opening
+from gistline.model_server.threads.meaning import Meaning
+from gistline.model_server.threads.screen import Screen
+from gistline.schemas.inference import Viewpoint
 
 # Below these probabilities the judge is unsure, and a comment counts for neither side.
 SUPPORTS = 0.8

@@ -4,27 +4,27 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from model_server.design import EMBEDDER
-from model_server.judge.network import judge_for
-from model_server.judge.panel import Panel
-from model_server.manifest import read_manifest
-from model_server.parts import part_of
-from model_server.points.brief import short_headline
-from model_server.points.method import WRITTEN_LANGUAGES, points
-from model_server.points.proposals import DraftsWantedError
-from model_server.points.writer import PointWriter
-from model_server.remembering import OutOfTimeError, TimeSlice
-from model_server.threads import baselines
-from model_server.threads.composition import worded
-from model_server.threads.discussion import Discussion
-from model_server.threads.embedding import Embedder
-from model_server.threads.meaning import Meaning, sentences_of
-from model_server.threads.viewpoints import abstractive, extractive
-from model_server.threads.voices import Voice, read_voices
-from schemas.inference import Method, ThreadReply, ThreadRequest
+from gistline.model_server.design import EMBEDDER
+from gistline.model_server.judge.network import judge_for
+from gistline.model_server.judge.panel import Panel
+from gistline.model_server.manifest import read_manifest
+from gistline.model_server.parts import part_of
+from gistline.model_server.points.brief import short_headline
+from gistline.model_server.points.method import WRITTEN_LANGUAGES, points
+from gistline.model_server.points.proposals import DraftsWantedError
+from gistline.model_server.points.writer import PointWriter
+from gistline.model_server.remembering import OutOfTimeError, TimeSlice
+from gistline.model_server.threads import baselines
+from gistline.model_server.threads.composition import worded
+from gistline.model_server.threads.discussion import Discussion
+from gistline.model_server.threads.embedding import Embedder
+from gistline.model_server.threads.meaning import Meaning, sentences_of
+from gistline.model_server.threads.viewpoints import abstractive, extractive
+from gistline.model_server.threads.voices import Voice, read_voices
+from gistline.schemas.inference import Method, ThreadReply, ThreadRequest
 
 if TYPE_CHECKING:
-    from model_server.threads.drafting import Drafter
+    from gistline.model_server.threads.drafting import Drafter
 
 
 class Summarized(NamedTuple):
@@ -113,7 +113,7 @@ class Summarizer:
     @cached_property
     def _drafter(self) -> "Drafter":
         """Loaded on first use, so that the other methods are served without torch."""
-        from model_server.threads.drafting import Drafter
+        from gistline.model_server.threads.drafting import Drafter
 
         return Drafter(self._folder, self._manifest)
 

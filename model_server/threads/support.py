@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from schemas.inference import ThreadReply, Viewpoint
+from gistline.schemas.inference import ThreadReply, Viewpoint
 
 LARGE_MINORITY = 0.2
 """The share of the comments from which a group is surely no accident."""

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from tokenizers import decoders
 
-from model_server.design import Design
-from model_server.sentences import split_sentences
-from model_server.spelling import respell
-from model_server.vocabulary import load_subwords, vocabulary_of
+from gistline.model_server.design import Design
+from gistline.model_server.sentences import split_sentences
+from gistline.model_server.spelling import respell
+from gistline.model_server.vocabulary import load_subwords, vocabulary_of
 
 _THESIS_SEPARATOR = "[unused10]"
 _SEPARATOR = " |"  # For a vocabulary with no spare token. Cleaning takes it out of the text.

@@ -7,9 +7,9 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from model_server.sentences import stop_words
-from model_server.threads.readability import is_offensive
-from model_server.threads.voices import REMEMBERED_COMMENTS, Sentence, Voice
+from gistline.model_server.sentences import stop_words
+from gistline.model_server.threads.readability import is_offensive
+from gistline.model_server.threads.voices import REMEMBERED_COMMENTS, Sentence, Voice
 
 MIN_COMMENTS = 3
 _CANDIDATES = 40

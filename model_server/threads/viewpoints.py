@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from itertools import compress, islice
 
-from model_server.sentences import count_words
-from model_server.threads.composition import MIN_TOPICS, frame_words
-from model_server.threads.discussion import Discussion
-from model_server.threads.grounding import Statement, ground
-from model_server.threads.meaning import Meaning
-from model_server.threads.passages import find_passages
-from model_server.threads.selection import select
-from model_server.threads.sides import View
-from model_server.threads.topics import candidate_topics, distinct_topics
-from schemas.inference import Method, ThreadReply
+from gistline.model_server.sentences import count_words
+from gistline.model_server.threads.composition import MIN_TOPICS, frame_words
+from gistline.model_server.threads.discussion import Discussion
+from gistline.model_server.threads.grounding import Statement, ground
+from gistline.model_server.threads.meaning import Meaning
+from gistline.model_server.threads.passages import find_passages
+from gistline.model_server.threads.selection import select
+from gistline.model_server.threads.sides import View
+from gistline.model_server.threads.topics import candidate_topics, distinct_topics
+from gistline.schemas.inference import Method, ThreadReply
 
 _CHOICES = 8
 _SHORTEST_WITH_FRAMES = 40

@@ -7,11 +7,11 @@ from functools import lru_cache
 from itertools import compress, islice
 from typing import NamedTuple
 
-from model_server.language import guess_language
-from model_server.sentences import split_sentences
-from model_server.threads.cleaning import own_paragraphs
-from model_server.threads.copies import are_new
-from schemas.inference import ThreadComment
+from gistline.model_server.language import guess_language
+from gistline.model_server.sentences import split_sentences
+from gistline.model_server.threads.cleaning import own_paragraphs
+from gistline.model_server.threads.copies import are_new
+from gistline.schemas.inference import ThreadComment
 
 REMEMBERED_COMMENTS = 50_000
 """For how many comments the work that depends on their text alone is kept."""

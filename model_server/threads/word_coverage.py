@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from model_server.threads.voices import REMEMBERED_COMMENTS
+from gistline.model_server.threads.voices import REMEMBERED_COMMENTS
 
 _WORD = re.compile(r"[^\W_]+")
 _USE_BITS = 12  # A comment is cut at 6,000 characters, so no term has more uses.

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from schemas.errors import GistlineError
-from schemas.inference import ThreadComment
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.inference import ThreadComment
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af"  # Korean joins its endings on.
 _LETTER = f"[^\\W_{_UNSPACED}]"

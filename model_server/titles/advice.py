@@ -5,9 +5,9 @@ The limits were chosen on model-labelled titles of held-out training projects.
 
 import math
 
-from model_server.titles.grades import Grade
-from model_server.titles.problems import title_problems
-from schemas.inference import Advice
+from gistline.model_server.titles.grades import Grade
+from gistline.model_server.titles.problems import title_problems
+from gistline.schemas.inference import Advice
 
 PASSES = 0.45
 """The most harm of an alternative, or of an outside writer's title."""

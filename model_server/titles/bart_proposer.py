@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
 
-from model_server.conversion import exported
-from model_server.design import Design
-from model_server.hardware import cores
-from model_server.seq2seq.beams import Rules, no_rewards
-from model_server.seq2seq.network import Body, Searcher
-from model_server.titles.candidates import Brief, Candidate
-from model_server.titles.shortlist import body_tokens
-from model_server.titles.steering import Steering
-from model_server.titles.tokens import Source, SubwordTokenizer
-from schemas.inference import Quality
+from gistline.model_server.conversion import exported
+from gistline.model_server.design import Design
+from gistline.model_server.hardware import cores
+from gistline.model_server.seq2seq.beams import Rules, no_rewards
+from gistline.model_server.seq2seq.network import Body, Searcher
+from gistline.model_server.titles.candidates import Brief, Candidate
+from gistline.model_server.titles.shortlist import body_tokens
+from gistline.model_server.titles.steering import Steering
+from gistline.model_server.titles.tokens import Source, SubwordTokenizer
+from gistline.schemas.inference import Quality
 
 _BODIES_PER_SEARCH = 48
 _MOST: dict[Quality, tuple[int, int]] = {"fast": (2, 96), "balanced": (3, 160)}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from model_server.titles.grounding import invented_facts, spelled_as_in
+from gistline.model_server.titles.grounding import invented_facts, spelled_as_in
 
 _MAX_OVERLAP = 0.85
 _WORD = re.compile(r"\w+")

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from model_server.conversion import exported_judge
-from model_server.judge.network import Reader
-from model_server.parts import part_of
-from model_server.titles.grades import BODY_TOKENS, Grade, Packer
+from gistline.model_server.conversion import exported_judge
+from gistline.model_server.judge.network import Reader
+from gistline.model_server.parts import part_of
+from gistline.model_server.titles.grades import BODY_TOKENS, Grade, Packer
 
 
 class Checker:

@@ -8,12 +8,12 @@ from typing import Any
 
 import ctranslate2
 
-from model_server.conversion import converted
-from model_server.design import Design
-from model_server.hardware import device_options, gpus
-from model_server.titles.candidates import Brief, Candidate
-from model_server.titles.tokens import Source, SubwordTokenizer
-from schemas.inference import Quality
+from gistline.model_server.conversion import converted
+from gistline.model_server.design import Design
+from gistline.model_server.hardware import device_options, gpus
+from gistline.model_server.titles.candidates import Brief, Candidate
+from gistline.model_server.titles.tokens import Source, SubwordTokenizer
+from gistline.schemas.inference import Quality
 
 _BODIES_PER_BATCH = 64 if gpus() else 12
 _WIDTH_STEP = 32

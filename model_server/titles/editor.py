@@ -5,15 +5,22 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from model_server.titles.advice import BETTER_THAN_NONE, PASSES, advice, merit, problems_of, trust
-from model_server.titles.candidates import Candidate, usable
-from model_server.titles.checker import Checker
-from model_server.titles.extractive import extract_title, reporters_language
-from model_server.titles.grades import BODY_TOKENS, MOST_BODY_TOKENS, Grade
-from model_server.titles.grounding import without_invented_facts
-from model_server.titles.habits import capitalized, prefix_of
-from model_server.titles.preparation import PreparedBody
-from schemas.inference import TitleReply, TitleRequest
+from gistline.model_server.titles.advice import (
+    BETTER_THAN_NONE,
+    PASSES,
+    advice,
+    merit,
+    problems_of,
+    trust,
+)
+from gistline.model_server.titles.candidates import Candidate, usable
+from gistline.model_server.titles.checker import Checker
+from gistline.model_server.titles.extractive import extract_title, reporters_language
+from gistline.model_server.titles.grades import BODY_TOKENS, MOST_BODY_TOKENS, Grade
+from gistline.model_server.titles.grounding import without_invented_facts
+from gistline.model_server.titles.habits import capitalized, prefix_of
+from gistline.model_server.titles.preparation import PreparedBody
+from gistline.schemas.inference import TitleReply, TitleRequest
 
 NONE_PASSED = "no written title passed the checks"
 SAYS_NOTHING = "the body says nothing beyond markup, symbols or an unfilled template"

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, takewhile
 
-from model_server.language import guess_language
-from model_server.sentences import DENSE_SCRIPTS, count_words, split_sentences
-from model_server.titles.candidates import is_whole, overlap, repeats_itself
-from model_server.titles.preparation import PreparedBody
+from gistline.model_server.language import guess_language
+from gistline.model_server.sentences import DENSE_SCRIPTS, count_words, split_sentences
+from gistline.model_server.titles.candidates import is_whole, overlap, repeats_itself
+from gistline.model_server.titles.preparation import PreparedBody
 
 _MAX_WORDS = 16
 _MAX_CHARS = 120

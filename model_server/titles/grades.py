@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_server.judge.questions import MAX_TOKENS
-from model_server.vocabulary import load_subwords
+from gistline.model_server.judge.questions import MAX_TOKENS
+from gistline.model_server.vocabulary import load_subwords
 
 BODY_TOKENS, MOST_BODY_TOKENS = 150, 210
 """About as much as the writer reads by default, and at its best quality."""

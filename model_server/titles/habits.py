@@ -2,7 +2,7 @@
 
 import re
 
-from model_server.sentences import stop_words
+from gistline.model_server.sentences import stop_words
 
 _TAGS = r"(?:\[[\w /.,+#&:-]{1,40}\] ?)+(?:: ?|- )?"
 _COMPONENT = r"[\w./+#-]{1,40}(?:\([\w./ -]{1,30}\))?(?:, ?[\w./+#-]{1,40}){0,3}: "

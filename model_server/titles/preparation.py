@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from model_server.design import Tokenization
-from model_server.sentences import count_words
-from model_server.titles import logs, markup, templates
-from model_server.titles.private import without_private
-from model_server.titles.stock_phrases import without_stock
-from model_server.titles.templates import Section
+from gistline.model_server.design import Tokenization
+from gistline.model_server.sentences import count_words
+from gistline.model_server.titles import logs, markup, templates
+from gistline.model_server.titles.private import without_private
+from gistline.model_server.titles.stock_phrases import without_stock
+from gistline.model_server.titles.templates import Section
 
 _PROSE_LINES = 16
 _CODE_LINES_PER_BLOCK = 3

@@ -2,8 +2,8 @@
 
 import re
 
-from model_server.sentences import count_words, stop_words
-from model_server.spelling import VERSION
+from gistline.model_server.sentences import count_words, stop_words
+from gistline.model_server.spelling import VERSION
 
 _MIN_WORDS, _MAX_WORDS = 3, 18
 _ENOUGH_WORDS = 5  # A shorter title passes only if nearly all of it is specific.

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from model_server.titles.candidates import Candidate, overlap
-from model_server.titles.word_features import words_of
+from gistline.model_server.titles.candidates import Candidate, overlap
+from gistline.model_server.titles.word_features import words_of
 
 _TITLE_WORDS = 9  # In a title that a person wrote, on average.
 _FLUENCY = 0.06

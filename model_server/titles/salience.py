@@ -12,8 +12,8 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from model_server.titles.word_features import BUCKETS, FIGURES, WordFeatures, word_features
-from schemas.errors import GistlineError, first_sentence
+from gistline.model_server.titles.word_features import BUCKETS, FIGURES, WordFeatures, word_features
+from gistline.schemas.errors import GistlineError, first_sentence
 
 SALIENCE_FILE = "salience.safetensors"
 

@@ -13,8 +13,8 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from model_server.titles.tokens import Source, SubwordTokenizer
-from schemas.errors import GistlineError, first_sentence
+from gistline.model_server.titles.tokens import Source, SubwordTokenizer
+from gistline.schemas.errors import GistlineError, first_sentence
 
 SHORTLIST_FILE = "shortlist.safetensors"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from model_server.titles.logs import severity
+from gistline.model_server.titles.logs import severity
 
 FILE = Path(__file__).with_suffix(".npy")
 PHRASE_WORDS = 5

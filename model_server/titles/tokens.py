@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 
 from tokenizers import AddedToken, decoders
 
-from model_server.design import Design
-from model_server.spelling import VERSION, respell
-from model_server.vocabulary import Vocabulary, load_subwords, vocabulary_of
+from gistline.model_server.design import Design
+from gistline.model_server.spelling import VERSION, respell
+from gistline.model_server.vocabulary import Vocabulary, load_subwords, vocabulary_of
 
 _PLACEHOLDERS = [chr(0xE000 + number) for number in range(20)]  # Unicode's private-use area.
 _PLACEHOLDER = re.compile(f"[{''.join(_PLACEHOLDERS)}]")

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from model_server.hub import fetch_base_model
-from model_server.manifest import Manifest
-from model_server.networks.assembly import assemble
-from model_server.networks.search import beam_search
-from model_server.networks.weights import load_weights
-from model_server.titles.candidates import Brief, Candidate
-from model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
-from model_server.titles.words import WordTokenizer
-from schemas.inference import Quality
+from gistline.model_server.hub import fetch_base_model
+from gistline.model_server.manifest import Manifest
+from gistline.model_server.networks.assembly import assemble
+from gistline.model_server.networks.search import beam_search
+from gistline.model_server.networks.weights import load_weights
+from gistline.model_server.titles.candidates import Brief, Candidate
+from gistline.model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
+from gistline.model_server.titles.words import WordTokenizer
+from gistline.schemas.inference import Quality
 
 _BEAMS_PER_BATCH = 80
 

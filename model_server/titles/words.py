@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from model_server.design import Design
-from model_server.spelling import IDENTIFIER, TOKEN, VERSION, respell
-from model_server.titles.tokens import Source
-from model_server.vocabulary import Vocabulary
-from schemas.errors import GistlineError, first_sentence
+from gistline.model_server.design import Design
+from gistline.model_server.spelling import IDENTIFIER, TOKEN, VERSION, respell
+from gistline.model_server.titles.tokens import Source
+from gistline.model_server.vocabulary import Vocabulary
+from gistline.schemas.errors import GistlineError, first_sentence
 
 WORDS_FILE = "words.json"
 

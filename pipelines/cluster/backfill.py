@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pipelines.backfill import TASK_OF, identity, outside
-from pipelines.cluster.shard import Order, Receipt, receipt_name
-from pipelines.lane import Lane
-from pipelines.settings import Hints, Settings
-from pipelines.shared.folder import SharedFolder
-from pipelines.shared.storage import refuse_password
-from pipelines.shared.upkeep import compact_shared
-from pipelines.sources.locations import InputFile, find_files
-from pipelines.sources.record import Kind
-from pipelines.summarizing import Policy
-from pipelines.tally import Tally, counted
-from pipelines.transforms.inference import handlers_for
-from pipelines.transforms.runners import beam_options, told_plainly
-from pipelines.transforms.sharded import Backfill
-from schemas.errors import GistlineError, UsageError
+from gistline.pipelines.backfill import TASK_OF, identity, outside
+from gistline.pipelines.cluster.shard import Order, Receipt, receipt_name
+from gistline.pipelines.lane import Lane
+from gistline.pipelines.settings import Hints, Settings
+from gistline.pipelines.shared.folder import SharedFolder
+from gistline.pipelines.shared.storage import refuse_password
+from gistline.pipelines.shared.upkeep import compact_shared
+from gistline.pipelines.sources.locations import InputFile, find_files
+from gistline.pipelines.sources.record import Kind
+from gistline.pipelines.summarizing import Policy
+from gistline.pipelines.tally import Tally, counted
+from gistline.pipelines.transforms.inference import handlers_for
+from gistline.pipelines.transforms.runners import beam_options, told_plainly
+from gistline.pipelines.transforms.sharded import Backfill
+from gistline.schemas.errors import GistlineError, UsageError
 
 log = logging.getLogger(__name__)
 

@@ -1,9 +1,9 @@
 """Whether a job is for a cluster's driver or for one machine's."""
 
-from pipelines.settings import Settings
-from pipelines.shared.folder import SharedFolder
-from pipelines.shared.storage import Storage
-from pipelines.transforms.runners import beam_options
+from gistline.pipelines.settings import Settings
+from gistline.pipelines.shared.folder import SharedFolder
+from gistline.pipelines.shared.storage import Storage
+from gistline.pipelines.transforms.runners import beam_options
 
 
 def shared_folder(settings: Settings) -> SharedFolder | None:

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pipelines.parsing import IssueVersion
-from pipelines.settings import Settings
-from pipelines.state.database import memory_database
-from pipelines.state.erasures import ErasureStore, Note
-from pipelines.state.issues import IssueStore, decode_version, encode_version
-from pipelines.titling import TitleJob
-from schemas.rows import TitleRow
+from gistline.pipelines.parsing import IssueVersion
+from gistline.pipelines.settings import Settings
+from gistline.pipelines.state.database import memory_database
+from gistline.pipelines.state.erasures import ErasureStore, Note
+from gistline.pipelines.state.issues import IssueStore, decode_version, encode_version
+from gistline.pipelines.titling import TitleJob
+from gistline.schemas.rows import TitleRow
 
 
 class Admitted(NamedTuple):

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
 
-from pipelines.backfill import in_parts
-from pipelines.cluster.shard import Order
-from pipelines.fold import as_rows, from_rows, merge
-from pipelines.parsing import RECORDS_PER_CHUNK, Chunk, ParsedChunk, parse_chunk
-from pipelines.shared.folder import shard_of
-from pipelines.sources.files import Reader
-from pipelines.sources.formats.bugzilla import Halves
-from pipelines.sources.formats.converting import joined_bugs
-from pipelines.sources.locations import InputFile
-from pipelines.sources.record import Record
-from pipelines.transforms.ingest import Parsed
+from gistline.pipelines.backfill import in_parts
+from gistline.pipelines.cluster.shard import Order
+from gistline.pipelines.fold import as_rows, from_rows, merge
+from gistline.pipelines.parsing import RECORDS_PER_CHUNK, Chunk, ParsedChunk, parse_chunk
+from gistline.pipelines.shared.folder import shard_of
+from gistline.pipelines.sources.files import Reader
+from gistline.pipelines.sources.formats.bugzilla import Halves
+from gistline.pipelines.sources.formats.converting import joined_bugs
+from gistline.pipelines.sources.locations import InputFile
+from gistline.pipelines.sources.record import Record
+from gistline.pipelines.transforms.ingest import Parsed
 
 HALVES = -1
 """In place of a shard: half of a bug, whose other half may be in any file."""

@@ -9,24 +9,24 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from pipelines.backfill import TASK_OF, prepare, work_off
-from pipelines.lane import Lane
-from pipelines.outlook import Outlook
-from pipelines.processor import Processor
-from pipelines.settings import Settings
-from pipelines.shared.folder import SharedFolder
-from pipelines.sources.record import Kind
-from pipelines.state.database import read_database, state_in
-from pipelines.state.erasures import ErasureStore
-from pipelines.summarizing import Policy
-from pipelines.tables.compaction import grouped, rewrite
-from pipelines.tables.folder import OutputFolder, open_output
-from pipelines.tables.reading import table_files
-from pipelines.transforms.inference import handlers_for
-from pipelines.transforms.ingest import Parsed
-from schemas.errors import GistlineError
-from schemas.rows import Table
-from schemas.tables import SCHEMAS
+from gistline.pipelines.backfill import TASK_OF, prepare, work_off
+from gistline.pipelines.lane import Lane
+from gistline.pipelines.outlook import Outlook
+from gistline.pipelines.processor import Processor
+from gistline.pipelines.settings import Settings
+from gistline.pipelines.shared.folder import SharedFolder
+from gistline.pipelines.sources.record import Kind
+from gistline.pipelines.state.database import read_database, state_in
+from gistline.pipelines.state.erasures import ErasureStore
+from gistline.pipelines.summarizing import Policy
+from gistline.pipelines.tables.compaction import grouped, rewrite
+from gistline.pipelines.tables.folder import OutputFolder, open_output
+from gistline.pipelines.tables.reading import table_files
+from gistline.pipelines.transforms.inference import handlers_for
+from gistline.pipelines.transforms.ingest import Parsed
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.rows import Table
+from gistline.schemas.tables import SCHEMAS
 
 _SECONDS_PER_UPLOAD = 120.0
 

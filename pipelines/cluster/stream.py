@@ -5,19 +5,19 @@ import os
 from contextlib import closing
 from typing import Any
 
-from pipelines.lane import Lane
-from pipelines.settings import Brokers, Outlets, Settings, Subscription
-from pipelines.shared.folder import SharedFolder
-from pipelines.sources.connection import patiently
-from pipelines.sources.kafka import KafkaSource
-from pipelines.sources.record import Position
-from pipelines.transforms.inference import handlers_for
-from pipelines.transforms.kafka import PASSWORD_VARIABLE, ReadKafka
-from pipelines.transforms.runners import beam_options, told_plainly
-from pipelines.transforms.unbounded import Process, WriteTables
-from schemas.errors import GistlineError, UsageError
-from schemas.inference import TASKS
-from schemas.mapping import FieldMapping
+from gistline.pipelines.lane import Lane
+from gistline.pipelines.settings import Brokers, Outlets, Settings, Subscription
+from gistline.pipelines.shared.folder import SharedFolder
+from gistline.pipelines.sources.connection import patiently
+from gistline.pipelines.sources.kafka import KafkaSource
+from gistline.pipelines.sources.record import Position
+from gistline.pipelines.transforms.inference import handlers_for
+from gistline.pipelines.transforms.kafka import PASSWORD_VARIABLE, ReadKafka
+from gistline.pipelines.transforms.runners import beam_options, told_plainly
+from gistline.pipelines.transforms.unbounded import Process, WriteTables
+from gistline.schemas.errors import GistlineError, UsageError
+from gistline.schemas.inference import TASKS
+from gistline.schemas.mapping import FieldMapping
 
 log = logging.getLogger(__name__)
 

@@ -5,14 +5,14 @@ import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pipelines.fold import Facts, as_rows, from_rows, is_deletion, merge
-from pipelines.freshness import SETTLE_SECONDS, Timing
-from pipelines.parsing import Progress
-from pipelines.state.database import memory_database
-from pipelines.state.erasures import ErasureStore, Note
-from pipelines.state.threads import ThreadStore
-from pipelines.summarizing import Memo, Policy, SummaryJob
-from schemas.rows import RejectRow, Row, SummaryRow
+from gistline.pipelines.fold import Facts, as_rows, from_rows, is_deletion, merge
+from gistline.pipelines.freshness import SETTLE_SECONDS, Timing
+from gistline.pipelines.parsing import Progress
+from gistline.pipelines.state.database import memory_database
+from gistline.pipelines.state.erasures import ErasureStore, Note
+from gistline.pipelines.state.threads import ThreadStore
+from gistline.pipelines.summarizing import Memo, Policy, SummaryJob
+from gistline.schemas.rows import RejectRow, Row, SummaryRow
 
 _TIME_SLICE = 15.0  # Seconds of the model for a long thread. The worker's other keys wait so long.
 

@@ -11,7 +11,7 @@ import grpc
 from apache_beam.portability.api import beam_fn_api_pb2_grpc as api
 from apache_beam.runners.worker.worker_pool_main import BeamFnExternalWorkerPoolServicer
 
-from schemas.errors import listening
+from gistline.schemas.errors import listening
 
 log = logging.getLogger(__name__)
 

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pipelines.report.history import History
-from pipelines.shared.folder import NOTES, SharedFolder, erasures_in
-from pipelines.shared.storage import Storage
-from pipelines.state.database import read_database, state_in
-from pipelines.state.erasures import Erasures, ErasureStore
-from pipelines.state.runs import all_skips
-from pipelines.tables.reading import batches, current_rows, snapshot
-from pipelines.tables.redaction import redacted
-from pipelines.tally import cause_of
-from schemas.rows import Table
+from gistline.pipelines.report.history import History
+from gistline.pipelines.shared.folder import NOTES, SharedFolder, erasures_in
+from gistline.pipelines.shared.storage import Storage
+from gistline.pipelines.state.database import read_database, state_in
+from gistline.pipelines.state.erasures import Erasures, ErasureStore
+from gistline.pipelines.state.runs import all_skips
+from gistline.pipelines.tables.reading import batches, current_rows, snapshot
+from gistline.pipelines.tables.redaction import redacted
+from gistline.pipelines.tally import cause_of
+from gistline.schemas.rows import Table
 
 MAX_ROWS = 200_000
 """Of each table. A browser cannot hold many more."""

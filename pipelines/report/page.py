@@ -9,8 +9,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from pipelines.report.content import Content
-from schemas.errors import GistlineError
+from gistline.pipelines.report.content import Content
+from gistline.schemas.errors import GistlineError
 
 _ASSETS = Path(__file__).parent / "assets"
 _SCRIPTS = ("elements.js", "listing.js", "titles.js", "threads.js", "rejects.js", "tabs.js")

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pipelines.settings import is_uri
-from pipelines.shared.storage import Storage
-from schemas.errors import GistlineError
+from gistline.pipelines.settings import is_uri
+from gistline.pipelines.shared.storage import Storage
+from gistline.schemas.errors import GistlineError
 
 
 @contextmanager

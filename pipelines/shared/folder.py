@@ -12,16 +12,16 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from pipelines.settings import is_uri
-from pipelines.shared.storage import Storage
-from pipelines.state.database import memory_database
-from pipelines.state.erasures import Erasures, ErasureStore, Note
-from pipelines.tables.folder import file_name, writing_to
-from pipelines.tables.upgrade import announce, is_outdated, write_upgraded
-from pipelines.tables.writing import write_rows
-from schemas.errors import GistlineError, UsageError, refuse_newer_format
-from schemas.rows import Row, Table
-from schemas.tables import FORMAT_VERSION, SCHEMAS
+from gistline.pipelines.settings import is_uri
+from gistline.pipelines.shared.storage import Storage
+from gistline.pipelines.state.database import memory_database
+from gistline.pipelines.state.erasures import Erasures, ErasureStore, Note
+from gistline.pipelines.tables.folder import file_name, writing_to
+from gistline.pipelines.tables.upgrade import announce, is_outdated, write_upgraded
+from gistline.pipelines.tables.writing import write_rows
+from gistline.schemas.errors import GistlineError, UsageError, refuse_newer_format
+from gistline.schemas.rows import Row, Table
+from gistline.schemas.tables import FORMAT_VERSION, SCHEMAS
 
 DEFAULT_SHARDS = 32
 NOTES = "_state/notes"

@@ -13,9 +13,9 @@ from typing import IO, Any
 
 from pyarrow import ArrowException, fs
 
-from pipelines.settings import is_uri
-from pipelines.tables.writing import sync
-from schemas.errors import UsageError, WriteError, first_sentence
+from gistline.pipelines.settings import is_uri
+from gistline.pipelines.tables.writing import sync
+from gistline.schemas.errors import UsageError, WriteError, first_sentence
 
 
 @dataclass(frozen=True)

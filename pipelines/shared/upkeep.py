@@ -4,13 +4,13 @@ import logging
 import tempfile
 from pathlib import Path
 
-from pipelines.shared.copies import on_this_machine
-from pipelines.shared.folder import SharedFolder, erasures_in
-from pipelines.tables.compaction import grouped, rewrite
-from pipelines.tables.folder import writing_to
-from pipelines.tables.reading import snapshot, table_files
-from pipelines.tally import counted
-from schemas.tables import SCHEMAS
+from gistline.pipelines.shared.copies import on_this_machine
+from gistline.pipelines.shared.folder import SharedFolder, erasures_in
+from gistline.pipelines.tables.compaction import grouped, rewrite
+from gistline.pipelines.tables.folder import writing_to
+from gistline.pipelines.tables.reading import snapshot, table_files
+from gistline.pipelines.tally import counted
+from gistline.schemas.tables import SCHEMAS
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from kafka import errors
 
-from pipelines.settings import Brokers
-from schemas.errors import BrokerUnavailableError, GistlineError
+from gistline.pipelines.settings import Brokers
+from gistline.schemas.errors import BrokerUnavailableError, GistlineError
 
 log = logging.getLogger(__name__)
 

@@ -7,20 +7,20 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from pipelines.sources.containers.choice import items_of
-from pipelines.sources.containers.item import Item
-from pipelines.sources.containers.unpacking import Member, Meter, members
-from pipelines.sources.formats.bugzilla import Halves
-from pipelines.sources.formats.columns import NO_COLUMN
-from pipelines.sources.formats.converting import Converter, joined_bugs
-from pipelines.sources.formats.finishing import Finisher
-from pipelines.sources.formats.registry import XML_ROOTS
-from pipelines.sources.formats.spelling import AmbiguousDateError
-from pipelines.sources.formats.vocabulary import Columns
-from pipelines.sources.locations import InputFile, find_files
-from pipelines.sources.record import Kind, Record
-from schemas.errors import GistlineError
-from schemas.mapping import FieldMapping
+from gistline.pipelines.sources.containers.choice import items_of
+from gistline.pipelines.sources.containers.item import Item
+from gistline.pipelines.sources.containers.unpacking import Member, Meter, members
+from gistline.pipelines.sources.formats.bugzilla import Halves
+from gistline.pipelines.sources.formats.columns import NO_COLUMN
+from gistline.pipelines.sources.formats.converting import Converter, joined_bugs
+from gistline.pipelines.sources.formats.finishing import Finisher
+from gistline.pipelines.sources.formats.registry import XML_ROOTS
+from gistline.pipelines.sources.formats.spelling import AmbiguousDateError
+from gistline.pipelines.sources.formats.vocabulary import Columns
+from gistline.pipelines.sources.locations import InputFile, find_files
+from gistline.pipelines.sources.record import Kind, Record
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.mapping import FieldMapping
 
 log = logging.getLogger(__name__)
 

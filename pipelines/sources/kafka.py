@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition, errors
 
-from pipelines.settings import Brokers, Subscription
-from pipelines.sources.connection import REQUEST_MS, connect, talking_to
-from pipelines.sources.record import Kind, Offsets, Position, Record
-from schemas.errors import GistlineError
+from gistline.pipelines.settings import Brokers, Subscription
+from gistline.pipelines.sources.connection import REQUEST_MS, connect, talking_to
+from gistline.pipelines.sources.record import Kind, Offsets, Position, Record
+from gistline.schemas.errors import GistlineError
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
 
-from pipelines.settings import Hints
-from schemas.errors import GistlineError, first_sentence
-from schemas.fields import repair
+from gistline.pipelines.settings import Hints
+from gistline.schemas.errors import GistlineError, first_sentence
+from gistline.schemas.fields import repair
 
 _URI = re.compile(r"([a-z][a-z0-9+]+://)((?:[^/?]*@)?)([^?]*)(\?.*)?", re.S)
 _BEAMS_AZURE = re.compile(r"^azfs://([^/]+)/([^/]+)")

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from pipelines.sources.record import Position
-from pipelines.state.outbox import Outbox
-from schemas.errors import GistlineError, refuse_newer_format
-from schemas.rows import RejectRow
-from schemas.tables import FORMAT_VERSION
+from gistline.pipelines.sources.record import Position
+from gistline.pipelines.state.outbox import Outbox
+from gistline.schemas.errors import GistlineError, refuse_newer_format
+from gistline.schemas.rows import RejectRow
+from gistline.schemas.tables import FORMAT_VERSION
 
 _SETTINGS = (
     "journal_mode=WAL",

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from pipelines.sources.record import Kind
-from pipelines.subjects import Rejection, Subject
-from schemas.rows import reject_key
+from gistline.pipelines.sources.record import Kind
+from gistline.pipelines.subjects import Rejection, Subject
+from gistline.schemas.rows import reject_key
 
 
 @dataclass

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from pipelines.fold import (
+from gistline.pipelines.fold import (
     ARTICLE,
     UNTIMED,
     Fact,

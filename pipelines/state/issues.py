@@ -5,15 +5,15 @@ import json
 import sqlite3
 from collections import Counter
 
-from pipelines.fold import UNTIMED, known_time
-from pipelines.parsing import IssueVersion
-from pipelines.settings import Writer
-from pipelines.state.erasures import ErasureStore
-from pipelines.subjects import Subject
-from pipelines.titling import TitleJob, deletion_row, title_hash
-from schemas.events import Issue
-from schemas.inference import Quality, TitleRequest
-from schemas.rows import RejectRow, TitleRow, next_revision
+from gistline.pipelines.fold import UNTIMED, known_time
+from gistline.pipelines.parsing import IssueVersion
+from gistline.pipelines.settings import Writer
+from gistline.pipelines.state.erasures import ErasureStore
+from gistline.pipelines.subjects import Subject
+from gistline.pipelines.titling import TitleJob, deletion_row, title_hash
+from gistline.schemas.events import Issue
+from gistline.schemas.inference import Quality, TitleRequest
+from gistline.schemas.rows import RejectRow, TitleRow, next_revision
 
 _CHARACTERS_PER_STEP = 32_000_000
 

@@ -3,9 +3,9 @@
 import sqlite3
 from collections.abc import Iterable
 
-from pipelines.parsing import IssueVersion
-from pipelines.state.database import scrub
-from schemas.errors import WriteError
+from gistline.pipelines.parsing import IssueVersion
+from gistline.pipelines.state.database import scrub
+from gistline.schemas.errors import WriteError
 
 
 class KeptIssues:

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from schemas.rows import ROWS, Row, SummaryRow, TitleRow
+from gistline.schemas.rows import ROWS, Row, SummaryRow, TitleRow
 
 _MESSAGES_PER_SEND = 500
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from pipelines.fold import (
+from gistline.pipelines.fold import (
     ARTICLE,
     UNTIMED,
     Facts,
@@ -19,13 +19,13 @@ from pipelines.fold import (
     known_time,
     thread_of,
 )
-from pipelines.freshness import Change, Timing
-from pipelines.state.erasures import ErasureStore
-from pipelines.state.facts import FactStore
-from pipelines.state.turns import Turns
-from pipelines.subjects import Subject
-from pipelines.summarizing import Memo, Policy, SummaryJob, summary_row
-from schemas.rows import RejectRow, Row, SummaryRow
+from gistline.pipelines.freshness import Change, Timing
+from gistline.pipelines.state.erasures import ErasureStore
+from gistline.pipelines.state.facts import FactStore
+from gistline.pipelines.state.turns import Turns
+from gistline.pipelines.subjects import Subject
+from gistline.pipelines.summarizing import Memo, Policy, SummaryJob, summary_row
+from gistline.schemas.rows import RejectRow, Row, SummaryRow
 
 _LOOKS_PER_COMMIT = 200
 _SECONDS_AFTER_FAILURE = 600.0

@@ -3,8 +3,8 @@
 import sqlite3
 from typing import NamedTuple
 
-from pipelines.state.facts import FactStore
-from pipelines.summarizing import LONG_THREAD
+from gistline.pipelines.state.facts import FactStore
+from gistline.pipelines.summarizing import LONG_THREAD
 
 _CANDIDATES = 200
 _SECONDS_UNTIL_URGENT = 60.0

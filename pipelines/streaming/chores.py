@@ -4,18 +4,18 @@ import time
 from concurrent.futures import Future
 from functools import partial
 
-from pipelines.freshness import Timing
-from pipelines.processor import Processor
-from pipelines.settings import Brokers, Outlets
-from pipelines.sources.record import Offsets
-from pipelines.state.outbox import Outbox
-from pipelines.streaming.errands import Errands
-from pipelines.streaming.monitor import Monitor
-from pipelines.streaming.outlets import Mirror, OutputTopic
-from pipelines.streaming.status import Part
-from pipelines.tables.folder import Replacement
-from pipelines.upkeep import Upkeep
-from schemas.errors import GistlineError
+from gistline.pipelines.freshness import Timing
+from gistline.pipelines.processor import Processor
+from gistline.pipelines.settings import Brokers, Outlets
+from gistline.pipelines.sources.record import Offsets
+from gistline.pipelines.state.outbox import Outbox
+from gistline.pipelines.streaming.errands import Errands
+from gistline.pipelines.streaming.monitor import Monitor
+from gistline.pipelines.streaming.outlets import Mirror, OutputTopic
+from gistline.pipelines.streaming.status import Part
+from gistline.pipelines.tables.folder import Replacement
+from gistline.pipelines.upkeep import Upkeep
+from gistline.schemas.errors import GistlineError
 
 _SECONDS_BETWEEN_UPKEEPS = 2.0
 _SECONDS_BETWEEN_MIRRORS = 2.0

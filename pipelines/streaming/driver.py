@@ -12,22 +12,22 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Literal
 
-from pipelines.lane import Step
-from pipelines.processor import Processor, open_processor
-from pipelines.settings import Brokers, Outlets, Settings, Subscription
-from pipelines.sources.connection import patiently
-from pipelines.sources.kafka import Batch, KafkaSource
-from pipelines.state.database import load_position
-from pipelines.streaming.chores import Chores
-from pipelines.streaming.errands import Errands
-from pipelines.streaming.metrics import serving
-from pipelines.streaming.monitor import Monitor
-from pipelines.streaming.stopping import Stop
-from pipelines.tally import Tally
-from pipelines.transforms.ingest import Parsed, Parser
-from pipelines.upkeep import keep_up
-from schemas.errors import BrokerUnavailableError, ServerUnavailableError, WriteError
-from schemas.inference import TASKS, Task
+from gistline.pipelines.lane import Step
+from gistline.pipelines.processor import Processor, open_processor
+from gistline.pipelines.settings import Brokers, Outlets, Settings, Subscription
+from gistline.pipelines.sources.connection import patiently
+from gistline.pipelines.sources.kafka import Batch, KafkaSource
+from gistline.pipelines.state.database import load_position
+from gistline.pipelines.streaming.chores import Chores
+from gistline.pipelines.streaming.errands import Errands
+from gistline.pipelines.streaming.metrics import serving
+from gistline.pipelines.streaming.monitor import Monitor
+from gistline.pipelines.streaming.stopping import Stop
+from gistline.pipelines.tally import Tally
+from gistline.pipelines.transforms.ingest import Parsed, Parser
+from gistline.pipelines.upkeep import keep_up
+from gistline.schemas.errors import BrokerUnavailableError, ServerUnavailableError, WriteError
+from gistline.schemas.inference import TASKS, Task
 
 log = logging.getLogger(__name__)
 

@@ -13,10 +13,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.exposition import CONTENT_TYPE_LATEST
 from prometheus_client.registry import Collector
 
-from pipelines.streaming.status import Status
-from pipelines.tally import CAUSES
-from schemas.errors import listening
-from schemas.tables import SCHEMAS
+from gistline.pipelines.streaming.status import Status
+from gistline.pipelines.tally import CAUSES
+from gistline.schemas.errors import listening
+from gistline.schemas.tables import SCHEMAS
 
 _BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 

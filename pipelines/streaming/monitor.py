@@ -4,15 +4,15 @@ import logging
 import time
 from collections import defaultdict
 
-from pipelines.lane import Step
-from pipelines.processor import Processor
-from pipelines.sources.record import Offsets
-from pipelines.state.erasures import ErasureStore
-from pipelines.streaming.errands import Backoff
-from pipelines.streaming.metrics import Metrics
-from pipelines.streaming.status import Part, Status, Trouble, write_status
-from schemas.errors import GistlineError
-from schemas.inference import Task
+from gistline.pipelines.lane import Step
+from gistline.pipelines.processor import Processor
+from gistline.pipelines.sources.record import Offsets
+from gistline.pipelines.state.erasures import ErasureStore
+from gistline.pipelines.streaming.errands import Backoff
+from gistline.pipelines.streaming.metrics import Metrics
+from gistline.pipelines.streaming.status import Part, Status, Trouble, write_status
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.inference import Task
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
-from pipelines.settings import Brokers
-from pipelines.sources.connection import REQUEST_MS, connect, talking_to
-from pipelines.sources.record import Offsets
-from pipelines.state.outbox import Letter
+from gistline.pipelines.settings import Brokers
+from gistline.pipelines.sources.connection import REQUEST_MS, connect, talking_to
+from gistline.pipelines.sources.record import Offsets
+from gistline.pipelines.state.outbox import Letter
 
 _MIRROR_ATTEMPTS = 10
 _KEPT_IN_A_STUB = ("table", "issue_id", "thread_id", "revision", "status", "processed_at")

@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from schemas.errors import GistlineError
-from schemas.inference import TASKS, Task
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.inference import TASKS, Task
 
 Part = Literal["kafka", "titles", "threads", "disk", "upkeep", "group", "output"]
 

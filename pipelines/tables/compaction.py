@@ -5,13 +5,13 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
-from pipelines.state.erasures import Erasures
-from pipelines.tables.folder import Replacement, file_name
-from pipelines.tables.reading import batches
-from pipelines.tables.redaction import concerned_ids, redacted
-from pipelines.tables.writing import write_batches
-from schemas.rows import Table
-from schemas.tables import ID_COLUMNS, REPLACES_KEY
+from gistline.pipelines.state.erasures import Erasures
+from gistline.pipelines.tables.folder import Replacement, file_name
+from gistline.pipelines.tables.reading import batches
+from gistline.pipelines.tables.redaction import concerned_ids, redacted
+from gistline.pipelines.tables.writing import write_batches
+from gistline.schemas.rows import Table
+from gistline.schemas.tables import ID_COLUMNS, REPLACES_KEY
 
 MAX_SMALL_FILES = 64
 """A writer merges a table's small files when it has this many."""

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, TextIO
 
-from schemas.rows import Table
-from schemas.tables import SCHEMAS
+from gistline.schemas.rows import Table
+from gistline.schemas.tables import SCHEMAS
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -10,14 +10,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from pipelines.state.database import open_database, state_in
-from pipelines.tables.lock import Role, writer_lock
-from pipelines.tables.reading import refuse_newer_tables
-from pipelines.tables.upgrade import upgrade_tables
-from pipelines.tables.writing import sync, write_rows
-from schemas.errors import GistlineError, WriteError
-from schemas.rows import Row, Table
-from schemas.tables import SCHEMAS
+from gistline.pipelines.state.database import open_database, state_in
+from gistline.pipelines.tables.lock import Role, writer_lock
+from gistline.pipelines.tables.reading import refuse_newer_tables
+from gistline.pipelines.tables.upgrade import upgrade_tables
+from gistline.pipelines.tables.writing import sync, write_rows
+from gistline.schemas.errors import GistlineError, WriteError
+from gistline.schemas.rows import Row, Table
+from gistline.schemas.tables import SCHEMAS
 
 
 class Replacement(NamedTuple):

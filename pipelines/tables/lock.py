@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from schemas.errors import GistlineError
+from gistline.schemas.errors import GistlineError
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
-from schemas.errors import GistlineError, refuse_newer_format
-from schemas.rows import ROWS, Table
-from schemas.tables import FORMAT_KEY, FORMAT_VERSION, ID_COLUMNS, REPLACES_KEY, SCHEMAS
+from gistline.schemas.errors import GistlineError, refuse_newer_format
+from gistline.schemas.rows import ROWS, Table
+from gistline.schemas.tables import FORMAT_KEY, FORMAT_VERSION, ID_COLUMNS, REPLACES_KEY, SCHEMAS
 
 _ROWS_PER_BATCH = 256  # The row of a long thread lists thousands of comment ids.
 

@@ -6,9 +6,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from model_server.threads.composition import CLOSING
-from pipelines.state.erasures import Erasures
-from schemas.rows import PURGED, Table, reject_key
+from gistline.model_server.threads.composition import CLOSING
+from gistline.pipelines.state.erasures import Erasures
+from gistline.schemas.rows import PURGED, Table, reject_key
 
 _REASON = "text was purged after a deletion"
 _GONE = {"status": "deleted", "reason": _REASON, "title": None, "input_hash": None}

@@ -9,11 +9,11 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from pipelines.tables.reading import batches, metadata, table_files
-from pipelines.tables.writing import sync, write_batches
-from schemas.errors import GistlineError
-from schemas.rows import Table
-from schemas.tables import FORMAT_KEY, FORMAT_VERSION, REPLACES_KEY, SCHEMAS
+from gistline.pipelines.tables.reading import batches, metadata, table_files
+from gistline.pipelines.tables.writing import sync, write_batches
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.rows import Table
+from gistline.schemas.tables import FORMAT_KEY, FORMAT_VERSION, REPLACES_KEY, SCHEMAS
 
 log = logging.getLogger(__name__)
 

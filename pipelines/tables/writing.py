@@ -8,8 +8,8 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from schemas.rows import Row, Table
-from schemas.tables import SCHEMAS
+from gistline.schemas.rows import Row, Table
+from gistline.schemas.tables import SCHEMAS
 
 _ROW_GROUP_BYTES = 16 * 2**20  # In memory.
 

@@ -10,17 +10,17 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.ml.inference.base import ModelHandler, RunInference
 
-from model_server.engines import Engine, choose_models
-from model_server.following import Follower, load_follower
-from model_server.outside.writer import WithWriter
-from model_server.replicas import Replicas, load_for_batches
-from model_server.serving.client import TritonClient
-from model_server.serving.tls import Tls
-from pipelines.settings import Settings, Writer
-from pipelines.summarizing import SummaryJob
-from pipelines.titling import TitleJob
-from schemas.errors import GistlineError, UsageError
-from schemas.inference import Task
+from gistline.model_server.engines import Engine, choose_models
+from gistline.model_server.following import Follower, load_follower
+from gistline.model_server.outside.writer import WithWriter
+from gistline.model_server.replicas import Replicas, load_for_batches
+from gistline.model_server.serving.client import TritonClient
+from gistline.model_server.serving.tls import Tls
+from gistline.pipelines.settings import Settings, Writer
+from gistline.pipelines.summarizing import SummaryJob
+from gistline.pipelines.titling import TitleJob
+from gistline.schemas.errors import GistlineError, UsageError
+from gistline.schemas.inference import Task
 
 Job = TitleJob | SummaryJob
 Model = Engine | Replicas | Follower | TritonClient

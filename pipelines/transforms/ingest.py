@@ -8,13 +8,13 @@ from typing import Any
 
 import apache_beam as beam
 
-from pipelines.fold import Facts, as_rows, from_rows, merge
-from pipelines.parsing import RECORDS_PER_CHUNK, Chunk, ParsedChunk, parse_chunk
-from pipelines.sources.record import Record
-from pipelines.transforms.coding import unmeasured
-from pipelines.transforms.runners import Options
-from pipelines.transforms.running import BoundedRunner
-from schemas.mapping import FieldMapping
+from gistline.pipelines.fold import Facts, as_rows, from_rows, merge
+from gistline.pipelines.parsing import RECORDS_PER_CHUNK, Chunk, ParsedChunk, parse_chunk
+from gistline.pipelines.sources.record import Record
+from gistline.pipelines.transforms.coding import unmeasured
+from gistline.pipelines.transforms.runners import Options
+from gistline.pipelines.transforms.running import BoundedRunner
+from gistline.schemas.mapping import FieldMapping
 
 
 @dataclass(frozen=True)

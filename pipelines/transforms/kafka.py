@@ -15,13 +15,13 @@ from apache_beam.transforms.core import RestrictionProvider
 from apache_beam.transforms.window import TimestampedValue
 from apache_beam.utils.timestamp import Duration
 
-from pipelines.parsing import Chunk
-from pipelines.settings import Brokers, Subscription
-from pipelines.sources.kafka import KafkaSource
-from pipelines.sources.record import Position
-from pipelines.transforms.coding import unmeasured
-from schemas.errors import BrokerUnavailableError, GistlineError
-from schemas.mapping import FieldMapping
+from gistline.pipelines.parsing import Chunk
+from gistline.pipelines.settings import Brokers, Subscription
+from gistline.pipelines.sources.kafka import KafkaSource
+from gistline.pipelines.sources.record import Position
+from gistline.pipelines.transforms.coding import unmeasured
+from gistline.schemas.errors import BrokerUnavailableError, GistlineError
+from gistline.schemas.mapping import FieldMapping
 
 log = logging.getLogger(__name__)
 

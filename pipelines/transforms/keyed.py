@@ -23,16 +23,16 @@ from apache_beam.transforms.userstate import (
     on_timer,
 )
 
-from pipelines.cluster.issue_key import Admission, decode_job, encode_job
-from pipelines.cluster.thread_key import Arrival, ThreadKey
-from pipelines.lane import Lane
-from pipelines.settings import Settings
-from pipelines.shared.storage import Storage
-from pipelines.subjects import Rejection, Subject
-from pipelines.summarizing import Policy
-from pipelines.transforms.inference import Job, handlers_for
-from schemas.inference import Task
-from schemas.rows import RejectRow
+from gistline.pipelines.cluster.issue_key import Admission, decode_job, encode_job
+from gistline.pipelines.cluster.thread_key import Arrival, ThreadKey
+from gistline.pipelines.lane import Lane
+from gistline.pipelines.settings import Settings
+from gistline.pipelines.shared.storage import Storage
+from gistline.pipelines.subjects import Rejection, Subject
+from gistline.pipelines.summarizing import Policy
+from gistline.pipelines.transforms.inference import Job, handlers_for
+from gistline.schemas.inference import Task
+from gistline.schemas.rows import RejectRow
 
 log = logging.getLogger(__name__)
 

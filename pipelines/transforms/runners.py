@@ -13,7 +13,8 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.runners.runner import create_runner
 
-from schemas.errors import GistlineError, UsageError
+from gistline.schemas import errors
+from gistline.schemas.errors import GistlineError, UsageError
 
 log = logging.getLogger(__name__)
 
@@ -106,8 +107,8 @@ def told_plainly(options: Options) -> Iterator[None]:
         raise
     except Exception as error:
         lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-        ours = [line for line in lines if line.startswith("schemas.errors.")]
-        cause = (ours or lines or [type(error).__name__])[-1].removeprefix("schemas.errors.")
+        ours = [line for line in lines if line.startswith(f"{errors.__name__}.")]
+        cause = (ours or lines or [type(error).__name__])[-1].removeprefix(f"{errors.__name__}.")
         place = options.runner or "this machine"
         raise GistlineError(f"The job failed on {place}: {cause[:500]}") from error
 

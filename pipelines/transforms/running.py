@@ -11,8 +11,8 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
-from pipelines.tables.folder import writing_to
-from pipelines.transforms.runners import Options
+from gistline.pipelines.tables.folder import writing_to
+from gistline.pipelines.transforms.runners import Options
 
 # The input and output of each pipeline whose workers are threads of this process.
 _in_memory: dict[str, tuple[list[Any], list[Any]]] = {}

@@ -8,9 +8,9 @@ from typing import Any
 
 import apache_beam as beam
 
-from pipelines.cluster.pieces import HALVES, in_order, join_halves, read_file
-from pipelines.cluster.shard import Order, backfill_shard
-from pipelines.sources.locations import InputFile
+from gistline.pipelines.cluster.pieces import HALVES, in_order, join_halves, read_file
+from gistline.pipelines.cluster.shard import Order, backfill_shard
+from gistline.pipelines.sources.locations import InputFile
 
 
 class Backfill(beam.PTransform):

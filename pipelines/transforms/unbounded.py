@@ -7,18 +7,18 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.metrics import Metrics
 
-from pipelines.cluster.thread_key import Arrival
-from pipelines.parsing import Chunk, ParsedChunk, parse_chunk
-from pipelines.settings import Settings
-from pipelines.shared.folder import SharedFolder, shard_of
-from pipelines.shared.storage import Storage
-from pipelines.state.erasures import Note
-from pipelines.subjects import Rejection
-from pipelines.summarizing import Policy
-from pipelines.titling import TitleJob
-from pipelines.transforms.coding import unmeasured
-from pipelines.transforms.keyed import AdmitIssues, FoldThreads, WriteTitles, count_skips
-from schemas.rows import RejectRow, Row, SummaryRow, TitleRow, reject_key
+from gistline.pipelines.cluster.thread_key import Arrival
+from gistline.pipelines.parsing import Chunk, ParsedChunk, parse_chunk
+from gistline.pipelines.settings import Settings
+from gistline.pipelines.shared.folder import SharedFolder, shard_of
+from gistline.pipelines.shared.storage import Storage
+from gistline.pipelines.state.erasures import Note
+from gistline.pipelines.subjects import Rejection
+from gistline.pipelines.summarizing import Policy
+from gistline.pipelines.titling import TitleJob
+from gistline.pipelines.transforms.coding import unmeasured
+from gistline.pipelines.transforms.keyed import AdmitIssues, FoldThreads, WriteTitles, count_skips
+from gistline.schemas.rows import RejectRow, Row, SummaryRow, TitleRow, reject_key
 
 WINDOW_SECONDS = 3
 _ROWS_PER_FILE = 50_000

@@ -16,12 +16,12 @@ from prometheus_client import generate_latest
 
 from gistline.cli import configuration
 from gistline.cli.main import _fold_beam_options, app
-from pipelines.streaming.metrics import Metrics
-from pipelines.streaming.status import Status
-from pipelines.transforms.kafka import PASSWORD_VARIABLE
-from pipelines.transforms.runners import beam_options
+from gistline.pipelines.streaming.metrics import Metrics
+from gistline.pipelines.streaming.status import Status
+from gistline.pipelines.transforms.kafka import PASSWORD_VARIABLE
+from gistline.pipelines.transforms.runners import beam_options
+from gistline.training.refit.outcome import Outcome, metrics_file, write_metrics
 from tests.support import ROOT, free_port
-from training.refit.outcome import Outcome, metrics_file, write_metrics
 
 DEPLOY = ROOT / "deploy"
 

@@ -5,9 +5,9 @@ import signal
 import time
 from pathlib import Path
 
-from model_server.engines import Engine
-from model_server.manifest import Manifest
-from model_server.versions import seed_repository
+from gistline.model_server.engines import Engine
+from gistline.model_server.manifest import Manifest
+from gistline.model_server.versions import seed_repository
 
 CRASH = "zzcrashzz"
 

@@ -11,7 +11,7 @@ from urllib.request import urlopen
 
 import psutil
 
-from pipelines.settings import Topics
+from gistline.pipelines.settings import Topics
 from tests.faults.fragile import fragile_repository
 from tests.faults.workload import Workload
 from tests.support import GISTLINE, ROOT, broker_on, eventually, free_port, triton_on

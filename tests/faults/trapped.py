@@ -12,10 +12,10 @@ UPGRADE_STEPS = ["outbox upgraded", "upgrade staged", "file upgraded"]
 
 
 def set_traps(trap):
-    from pipelines import upkeep
-    from pipelines.state.outbox import Outbox
-    from pipelines.tables import upgrade
-    from pipelines.tables.folder import OutputFolder
+    from gistline.pipelines import upkeep
+    from gistline.pipelines.state.outbox import Outbox
+    from gistline.pipelines.tables import upgrade
+    from gistline.pipelines.tables.folder import OutputFolder
 
     commit = {"rows": False, "merge": False}
 

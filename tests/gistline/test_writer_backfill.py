@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from schemas.rows import SummaryRow
+from gistline.schemas.rows import SummaryRow
 from tests.support import (
     BUSES,
     SHOPS,

@@ -7,13 +7,13 @@ import pytest
 
 import gistline
 from gistline.cli.groups import job_settings
-from pipelines.backfill import backfill
-from pipelines.fold import Thread
-from pipelines.settings import Settings, Writer
-from pipelines.summarizing import Policy, SummaryJob
-from pipelines.transforms.inference import InProcessHandler, handlers_for
-from schemas.errors import UsageError
-from schemas.inference import INTERFACE, ThreadComment
+from gistline.pipelines.backfill import backfill
+from gistline.pipelines.fold import Thread
+from gistline.pipelines.settings import Settings, Writer
+from gistline.pipelines.summarizing import Policy, SummaryJob
+from gistline.pipelines.transforms.inference import InProcessHandler, handlers_for
+from gistline.schemas.errors import UsageError
+from gistline.schemas.inference import INTERFACE, ThreadComment
 from tests.support import BUSES, comment, current, write_lines
 from tests.writers import mock_writer, wanting_model
 

@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from model_server.engines import Engine, choose_models, load_engine, shipped_model
-from model_server.manifest import read_manifest
-from model_server.titles import writer
-from schemas.errors import GistlineError, UsageError
+from gistline.model_server.engines import Engine, choose_models, load_engine, shipped_model
+from gistline.model_server.manifest import read_manifest
+from gistline.model_server.titles import writer
+from gistline.schemas.errors import GistlineError, UsageError
 from tests.support import BODY
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from model_server.language import guess_language
+from gistline.model_server.language import guess_language
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from model_server.remembering import OutOfTimeError, Remembered, TimeSlice
+from gistline.model_server.remembering import OutOfTimeError, Remembered, TimeSlice
 
 
 @pytest.fixture

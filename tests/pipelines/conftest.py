@@ -1,6 +1,6 @@
 import pytest
 
-from model_server.engines import Engine
+from gistline.model_server.engines import Engine
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@
 
 from contextlib import closing
 
-from pipelines.settings import Brokers, Subscription
-from pipelines.sources.connection import patiently
-from pipelines.sources.kafka import KafkaSource
-from pipelines.sources.record import Position
+from gistline.pipelines.settings import Brokers, Subscription
+from gistline.pipelines.sources.connection import patiently
+from gistline.pipelines.sources.kafka import KafkaSource
+from gistline.pipelines.sources.record import Position
 
 
 def source_of(brokers, topics, position=None, **wanted):

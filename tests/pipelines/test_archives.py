@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
-from model_server.engines import Engine
-from model_server.manifest import read_manifest
-from model_server.replicas import Replicas
-from pipelines.backfill import backfill
-from pipelines.outlook import Outlook
-from pipelines.settings import Settings
+from gistline.model_server.engines import Engine
+from gistline.model_server.manifest import read_manifest
+from gistline.model_server.replicas import Replicas
+from gistline.pipelines.backfill import backfill
+from gistline.pipelines.outlook import Outlook
+from gistline.pipelines.settings import Settings
 from tests.faults.fragile import lead_model
 from tests.support import (
     BODY,

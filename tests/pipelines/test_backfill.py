@@ -5,12 +5,12 @@ import json
 
 import pytest
 
-from model_server.engines import Engine
-from model_server.titles import writer
-from pipelines import backfill as driver
-from pipelines.settings import Settings
-from pipelines.transforms import inference
-from schemas.errors import GistlineError
+from gistline.model_server.engines import Engine
+from gistline.model_server.titles import writer
+from gistline.pipelines import backfill as driver
+from gistline.pipelines.settings import Settings
+from gistline.pipelines.transforms import inference
+from gistline.schemas.errors import GistlineError
 from tests.support import (
     BODY,
     BUSES,

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipelines.fold import UNTIMED, Stamp, facts_of, fold, merge, thread_of
-from schemas.events import Article, Comment, Delete, Like, Likes
+from gistline.pipelines.fold import UNTIMED, Stamp, facts_of, fold, merge, thread_of
+from gistline.schemas.events import Article, Comment, Delete, Like, Likes
 
 
 def folded(events, run=1):

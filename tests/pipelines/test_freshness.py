@@ -1,6 +1,6 @@
 import pytest
 
-from pipelines.freshness import Change, Timing, change_in_likes, round_likes
+from gistline.pipelines.freshness import Change, Timing, change_in_likes, round_likes
 
 
 def test_a_first_change_is_due_once_it_has_settled():

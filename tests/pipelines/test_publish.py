@@ -1,8 +1,8 @@
 import json
 import time
 
-from pipelines.publish import publish
-from pipelines.settings import Brokers
+from gistline.pipelines.publish import publish
+from gistline.pipelines.settings import Brokers
 from tests.pipelines.reading_kafka import read_to_end
 from tests.support import comment, run, write_lines
 

@@ -7,15 +7,15 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from pipelines.backfill import backfill
-from pipelines.processor import open_processor
-from pipelines.report.history import History
-from pipelines.report.page import write_report
-from pipelines.settings import Settings
-from pipelines.sources.files import read_records
-from pipelines.tables.folder import open_output
-from schemas.inference import LeftOut, Viewpoint
-from schemas.rows import SummaryRow, TitleRow, reject
+from gistline.pipelines.backfill import backfill
+from gistline.pipelines.processor import open_processor
+from gistline.pipelines.report.history import History
+from gistline.pipelines.report.page import write_report
+from gistline.pipelines.settings import Settings
+from gistline.pipelines.sources.files import read_records
+from gistline.pipelines.tables.folder import open_output
+from gistline.schemas.inference import LeftOut, Viewpoint
+from gistline.schemas.rows import SummaryRow, TitleRow, reject
 from tests.support import BUSES, SHOPS, comment, delete, run, write_lines
 
 HOSTILE = '</script><img src=x onerror="document.title=1"><!--$data'

@@ -7,18 +7,18 @@ import math
 
 import pytest
 
-from model_server.threads.word_list import WordList
-from pipelines.fold import Stamp, facts_of, fold
-from pipelines.freshness import Timing
-from pipelines.state.outbox import Outbox
-from pipelines.state.threads import ThreadStore
-from pipelines.summarizing import Policy
-from pipelines.tables.export import write_csv, write_jsonl
-from pipelines.tables.folder import open_output
-from pipelines.tables.reading import current_rows
-from pipelines.upkeep import keep_up
-from schemas.events import Comment, Delete
-from schemas.inference import LeftOut, ThreadReply, Viewpoint
+from gistline.model_server.threads.word_list import WordList
+from gistline.pipelines.fold import Stamp, facts_of, fold
+from gistline.pipelines.freshness import Timing
+from gistline.pipelines.state.outbox import Outbox
+from gistline.pipelines.state.threads import ThreadStore
+from gistline.pipelines.summarizing import Policy
+from gistline.pipelines.tables.export import write_csv, write_jsonl
+from gistline.pipelines.tables.folder import open_output
+from gistline.pipelines.tables.reading import current_rows
+from gistline.pipelines.upkeep import keep_up
+from gistline.schemas.events import Comment, Delete
+from gistline.schemas.inference import LeftOut, ThreadReply, Viewpoint
 from tests.support import BUSES, SHOPS, all_rows, current, holds
 
 TEXTS = {

@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model_server.engines import load_engine, shipped_model
-from pipelines.fold import Stamp, facts_of, fold, thread_of
-from pipelines.freshness import Timing
-from pipelines.state.database import open_database
-from pipelines.state.facts import FactStore
-from pipelines.state.threads import ThreadStore
-from pipelines.summarizing import Policy
-from schemas.events import Comment, Delete, Like, Likes
+from gistline.model_server.engines import load_engine, shipped_model
+from gistline.pipelines.fold import Stamp, facts_of, fold, thread_of
+from gistline.pipelines.freshness import Timing
+from gistline.pipelines.state.database import open_database
+from gistline.pipelines.state.facts import FactStore
+from gistline.pipelines.state.threads import ThreadStore
+from gistline.pipelines.summarizing import Policy
+from gistline.schemas.events import Comment, Delete, Like, Likes
 from tests.pipelines.test_fold import EVENTS
 from tests.support import BUSES, ON_TIME, SHOPS
 

@@ -10,14 +10,14 @@ from datetime import UTC, datetime
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines.sources.record import Position
-from pipelines.state.database import load_position, save_position
-from pipelines.tables.export import write_csv, write_jsonl
-from pipelines.tables.folder import open_output
-from pipelines.tables.reading import current_rows
-from schemas.errors import GistlineError
-from schemas.rows import TitleRow
-from schemas.tables import FORMAT_KEY
+from gistline.pipelines.sources.record import Position
+from gistline.pipelines.state.database import load_position, save_position
+from gistline.pipelines.tables.export import write_csv, write_jsonl
+from gistline.pipelines.tables.folder import open_output
+from gistline.pipelines.tables.reading import current_rows
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.rows import TitleRow
+from gistline.schemas.tables import FORMAT_KEY
 from tests.support import all_rows
 
 
@@ -32,10 +32,10 @@ def title(issue_id, revision, **columns):
 
 KILLED_COMMIT = """
 import os, pathlib, signal, sys
-from pipelines.state.database import save_position
-from pipelines.sources.record import Position
-from pipelines.tables.folder import OutputFolder, open_output
-from schemas.rows import TitleRow, reject
+from gistline.pipelines.state.database import save_position
+from gistline.pipelines.sources.record import Position
+from gistline.pipelines.tables.folder import OutputFolder, open_output
+from gistline.schemas.rows import TitleRow, reject
 
 def die_after(function):
     return lambda *arguments: (function(*arguments), os.kill(os.getpid(), signal.SIGKILL))

@@ -10,30 +10,30 @@ from contextlib import closing, suppress
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines.cluster.backfill import backfill_on_cluster
-from pipelines.cluster.thread_key import Arrival, ThreadKey
-from pipelines.fold import Stamp, facts_of, fold
-from pipelines.freshness import Timing
-from pipelines.parsing import Progress
-from pipelines.processor import open_processor
-from pipelines.report.page import write_report
-from pipelines.settings import Hints, Settings
-from pipelines.shared.folder import SharedFolder
-from pipelines.shared.storage import Storage
-from pipelines.sources.files import read_records
-from pipelines.state.database import load_position, read_database, state_in
-from pipelines.state.facts import FactStore
-from pipelines.state.outbox import Outbox
-from pipelines.streaming.status import read_status
-from pipelines.summarizing import Policy
-from pipelines.tables import upgrade as upgrading
-from pipelines.tables.folder import open_output
-from pipelines.tables.reading import current_rows
-from pipelines.upkeep import compact
-from schemas.errors import WriteError
-from schemas.events import Delete
-from schemas.rows import SummaryRow
-from schemas.tables import FORMAT_KEY, SCHEMAS
+from gistline.pipelines.cluster.backfill import backfill_on_cluster
+from gistline.pipelines.cluster.thread_key import Arrival, ThreadKey
+from gistline.pipelines.fold import Stamp, facts_of, fold
+from gistline.pipelines.freshness import Timing
+from gistline.pipelines.parsing import Progress
+from gistline.pipelines.processor import open_processor
+from gistline.pipelines.report.page import write_report
+from gistline.pipelines.settings import Hints, Settings
+from gistline.pipelines.shared.folder import SharedFolder
+from gistline.pipelines.shared.storage import Storage
+from gistline.pipelines.sources.files import read_records
+from gistline.pipelines.state.database import load_position, read_database, state_in
+from gistline.pipelines.state.facts import FactStore
+from gistline.pipelines.state.outbox import Outbox
+from gistline.pipelines.streaming.status import read_status
+from gistline.pipelines.summarizing import Policy
+from gistline.pipelines.tables import upgrade as upgrading
+from gistline.pipelines.tables.folder import open_output
+from gistline.pipelines.tables.reading import current_rows
+from gistline.pipelines.upkeep import compact
+from gistline.schemas.errors import WriteError
+from gistline.schemas.events import Delete
+from gistline.schemas.rows import SummaryRow
+from gistline.schemas.tables import FORMAT_KEY, SCHEMAS
 from tests.faults.fragile import lead_model
 from tests.faults.trapped import UPGRADE_STEPS
 from tests.old_release import FIXTURES, run_old

@@ -6,15 +6,15 @@ import sys
 
 import pytest
 
-from pipelines.backfill import backfill
-from pipelines.processor import open_processor
-from pipelines.settings import Settings
-from pipelines.sources.files import read_records
-from pipelines.tables.compaction import MAX_SMALL_FILES
-from pipelines.tables.folder import open_output
-from pipelines.tables.reading import current_rows, table_files
-from pipelines.upkeep import compact, keep_up
-from schemas.rows import TitleRow, reject
+from gistline.pipelines.backfill import backfill
+from gistline.pipelines.processor import open_processor
+from gistline.pipelines.settings import Settings
+from gistline.pipelines.sources.files import read_records
+from gistline.pipelines.tables.compaction import MAX_SMALL_FILES
+from gistline.pipelines.tables.folder import open_output
+from gistline.pipelines.tables.reading import current_rows, table_files
+from gistline.pipelines.upkeep import compact, keep_up
+from gistline.schemas.rows import TitleRow, reject
 from tests.faults.trapped import UPKEEP_STEPS
 from tests.support import (
     BODY,

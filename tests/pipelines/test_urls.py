@@ -6,15 +6,15 @@ from itertools import permutations
 
 import pytest
 
-from pipelines.fold import thread_of
-from pipelines.parsing import Chunk, parse_chunk
-from pipelines.settings import Hints
-from pipelines.sources.files import read_records
-from pipelines.sources.locations import find_files
-from pipelines.sources.record import Record
-from pipelines.state.database import memory_database
-from pipelines.state.facts import FactStore
-from schemas.mapping import FieldMapping
+from gistline.pipelines.fold import thread_of
+from gistline.pipelines.parsing import Chunk, parse_chunk
+from gistline.pipelines.settings import Hints
+from gistline.pipelines.sources.files import read_records
+from gistline.pipelines.sources.locations import find_files
+from gistline.pipelines.sources.record import Record
+from gistline.pipelines.state.database import memory_database
+from gistline.pipelines.state.facts import FactStore
+from gistline.schemas.mapping import FieldMapping
 from tests.support import BUSES, SHOPS, comment, delete
 
 URL, MOVED = "https://news.example/lane#c1", "https://news.example/bus-lane#c1"

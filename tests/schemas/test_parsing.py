@@ -1,10 +1,10 @@
 import pytest
 
-from schemas.errors import BadRecordError
-from schemas.events import Article, Comment, Issue, Like
-from schemas.fields import parse_time
-from schemas.limits import MAX_NESTING, MAX_RECORD_BYTES, MAX_TEXT_LENGTH
-from schemas.parsing import BadComment, parse_issue, parse_object, parse_thread_events
+from gistline.schemas.errors import BadRecordError
+from gistline.schemas.events import Article, Comment, Issue, Like
+from gistline.schemas.fields import parse_time
+from gistline.schemas.limits import MAX_NESTING, MAX_RECORD_BYTES, MAX_TEXT_LENGTH
+from gistline.schemas.parsing import BadComment, parse_issue, parse_object, parse_thread_events
 
 
 def events(fields):

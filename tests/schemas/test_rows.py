@@ -1,8 +1,8 @@
 import pytest
 
-from schemas.limits import MAX_PAYLOAD_BYTES
-from schemas.rows import RejectRow, SummaryRow, TitleRow, next_revision, reject
-from schemas.tables import SCHEMAS
+from gistline.schemas.limits import MAX_PAYLOAD_BYTES
+from gistline.schemas.rows import RejectRow, SummaryRow, TitleRow, next_revision, reject
+from gistline.schemas.tables import SCHEMAS
 
 
 @pytest.mark.parametrize("row", [TitleRow, SummaryRow, RejectRow])

@@ -2,11 +2,11 @@
 
 import pytest
 
-from schemas.errors import BadRecordError, OtherEventError, UsageError
-from schemas.events import Comment, Like
-from schemas.mapping import FieldMapping
-from schemas.parsing import parse_issue, parse_thread_events
-from schemas.webhooks import is_webhook, issue_fields
+from gistline.schemas.errors import BadRecordError, OtherEventError, UsageError
+from gistline.schemas.events import Comment, Like
+from gistline.schemas.mapping import FieldMapping
+from gistline.schemas.parsing import parse_issue, parse_thread_events
+from gistline.schemas.webhooks import is_webhook, issue_fields
 
 HOOK = {
     "action": "edited",

@@ -1,10 +1,10 @@
 import pytest
 
-from model_server.conversion import converted_base, exported, exported_judge
-from model_server.design import EMBEDDER
-from model_server.parts import PARTS, part_of
-from training.run import Run
-from training.titles.train import train_titles
+from gistline.model_server.conversion import converted_base, exported, exported_judge
+from gistline.model_server.design import EMBEDDER
+from gistline.model_server.parts import PARTS, part_of
+from gistline.training.run import Run
+from gistline.training.titles.train import train_titles
 
 
 @pytest.fixture(autouse=True)

@@ -7,18 +7,18 @@ import numpy as np
 import pytest
 import torch
 
-from model_server.engines import shipped_model
-from model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
-from model_server.networks.checker import CheckerNetwork
-from model_server.networks.weights import load_weights
-from model_server.titles.checker import checker_for
-from model_server.titles.grades import Packer
-from schemas.errors import GistlineError
+from gistline.model_server.engines import shipped_model
+from gistline.model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
+from gistline.model_server.networks.checker import CheckerNetwork
+from gistline.model_server.networks.weights import load_weights
+from gistline.model_server.titles.checker import checker_for
+from gistline.model_server.titles.grades import Packer
+from gistline.schemas.errors import GistlineError
+from gistline.training.parts import train_part
+from gistline.training.run import Run
+from gistline.training.titles.corpus.spoiling import spoiled
 from tests.support import write_lines
 from tests.tiny import ISSUES
-from training.parts import train_part
-from training.run import Run
-from training.titles.corpus.spoiling import spoiled
 
 BODY, TITLE = ISSUES[0]["body"], ISSUES[0]["title"]
 

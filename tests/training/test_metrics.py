@@ -5,10 +5,10 @@ import math
 
 import pytest
 
+from gistline.training.statistics import bootstrap_interval, cohens_d, effect_size, paired_t_test
+from gistline.training.titles.evaluate import evaluate_titles
+from gistline.training.titles.metrics import averaged_bleu, rouge_by_issue
 from tests.support import run, write_lines
-from training.statistics import bootstrap_interval, cohens_d, effect_size, paired_t_test
-from training.titles.evaluate import evaluate_titles
-from training.titles.metrics import averaged_bleu, rouge_by_issue
 
 
 def test_rouge():

@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import pytest
 
+from gistline.training.titles.issues import TitledIssue
+from gistline.training.titles.itape_filter import passes_itape_filter
+from gistline.training.titles.pairs import Pair, make_pair, split_pairs
+from gistline.training.titles.recipes import RECIPES
 from tests.support import BODY
-from training.titles.issues import TitledIssue
-from training.titles.itape_filter import passes_itape_filter
-from training.titles.pairs import Pair, make_pair, split_pairs
-from training.titles.recipes import RECIPES
 
 RECIPE = replace(RECIPES["bart-lora"], max_pairs=90, validation_pairs=12)
 LONG_BODY = f"{BODY} It has done so on each of my three laptops since the spring."

@@ -7,12 +7,12 @@ import string
 import pytest
 
 from gistline import GistlineError, suggest_titles
-from model_server.engines import Engine
-from model_server.serving.client import TritonClient
+from gistline.model_server.engines import Engine
+from gistline.model_server.serving.client import TritonClient
+from gistline.training.titles.evaluate import evaluate_titles
 from tests.faults.fragile import lead_model
 from tests.support import free_port, run, triton_on, write_lines
 from tests.tiny import FAULTS, ISSUES, NETWORKS, issue_about
-from training.titles.evaluate import evaluate_titles
 
 
 def titled_for(name, issue):

@@ -7,16 +7,16 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from model_server.manifest import read_manifest
-from schemas.errors import GistlineError, UsageError
+from gistline.model_server.manifest import read_manifest
+from gistline.schemas.errors import GistlineError, UsageError
+from gistline.training import loop
+from gistline.training.folds import fold_of
+from gistline.training.run import Run
+from gistline.training.titles.evaluate import evaluate_titles
+from gistline.training.titles.recipes import RECIPES
+from gistline.training.titles.train import train_titles
 from tests.support import run, write_lines
 from tests.tiny import ISSUES
-from training import loop
-from training.folds import fold_of
-from training.run import Run
-from training.titles.evaluate import evaluate_titles
-from training.titles.recipes import RECIPES
-from training.titles.train import train_titles
 
 
 def weights_in(folder):

@@ -9,14 +9,14 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from model_server.hub import fetch_base_model
-from model_server.judge.questions import QUESTIONS, STANCES, CaseTokenizer
-from model_server.manifest import Manifest
-from model_server.networks.assembly import best_device
-from model_server.networks.judge import JudgeNetwork
-from training.network import fit_into
-from training.points.lessons import JudgeLesson
-from training.run import Run
+from gistline.model_server.hub import fetch_base_model
+from gistline.model_server.judge.questions import QUESTIONS, STANCES, CaseTokenizer
+from gistline.model_server.manifest import Manifest
+from gistline.model_server.networks.assembly import best_device
+from gistline.model_server.networks.judge import JudgeNetwork
+from gistline.training.network import fit_into
+from gistline.training.points.lessons import JudgeLesson
+from gistline.training.run import Run
 
 
 class _Example(NamedTuple):

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from model_server.judge.questions import QUESTIONS, Case
-from model_server.points.brief import NO_POINT, Brief
-from pipelines.sources.files import Files, read_records
-from schemas.errors import BadRecordError
-from schemas.parsing import parse_object
-from training.bad_lines import BadLines
+from gistline.model_server.judge.questions import QUESTIONS, Case
+from gistline.model_server.points.brief import NO_POINT, Brief
+from gistline.pipelines.sources.files import Files, read_records
+from gistline.schemas.errors import BadRecordError
+from gistline.schemas.parsing import parse_object
+from gistline.training.bad_lines import BadLines
 
 Labels = dict[Literal[QUESTIONS], Annotated[float, Field(ge=0, le=1)]]  # type: ignore[valid-type]
 Id = Annotated[str, BeforeValidator(str)]

@@ -1,7 +1,7 @@
 """The recipe of each part. Its name is the part's."""
 
-from model_server.design import Architecture, Design, Search, Tokenization
-from training.recipe import Recipe, Schedule
+from gistline.model_server.design import Architecture, Design, Search, Tokenization
+from gistline.training.recipe import Recipe, Schedule
 
 
 def _judge(base_model: str) -> Recipe:

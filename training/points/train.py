@@ -10,19 +10,19 @@ from typing import TypeVar
 
 import torch
 
-from model_server.manifest import Manifest
-from pipelines.sources.files import Files
-from schemas.errors import GistlineError
-from training.points.judge import train_judge
-from training.points.lessons import (
+from gistline.model_server.manifest import Manifest
+from gistline.pipelines.sources.files import Files
+from gistline.schemas.errors import GistlineError
+from gistline.training.points.judge import train_judge
+from gistline.training.points.lessons import (
     JudgeLesson,
     PointLesson,
     judge_lessons,
     point_lessons,
     read_labelled,
 )
-from training.points.writer import train_writer
-from training.run import Run
+from gistline.training.points.writer import train_writer
+from gistline.training.run import Run
 
 log = logging.getLogger(__name__)
 

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from model_server.hub import fetch_base_model
-from model_server.manifest import Manifest
-from model_server.titles.shortlist import learn_shortlist, load_shortlist, save_shortlist
-from model_server.titles.tokens import SubwordTokenizer
-from training.network import mean_loss, train_network
-from training.points.lessons import PointLesson
-from training.run import Run
-from training.sequences import Sequences, sequence_loss
+from gistline.model_server.hub import fetch_base_model
+from gistline.model_server.manifest import Manifest
+from gistline.model_server.titles.shortlist import learn_shortlist, load_shortlist, save_shortlist
+from gistline.model_server.titles.tokens import SubwordTokenizer
+from gistline.training.network import mean_loss, train_network
+from gistline.training.points.lessons import PointLesson
+from gistline.training.run import Run
+from gistline.training.sequences import Sequences, sequence_loss
 
 
 def train_writer(

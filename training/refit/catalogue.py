@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from model_server.engines import shipped_model
-from model_server.manifest import FILE_NAME, fingerprint, read_manifest
-from model_server.parts import PARTS
-from model_server.versions import REASON_FILE, Version, Versions, reason_for
-from schemas.errors import GistlineError
-from schemas.inference import TASKS, Task
+from gistline.model_server.engines import shipped_model
+from gistline.model_server.manifest import FILE_NAME, fingerprint, read_manifest
+from gistline.model_server.parts import PARTS
+from gistline.model_server.versions import REASON_FILE, Version, Versions, reason_for
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.inference import TASKS, Task
 
 _RECORDS = (FILE_NAME, REASON_FILE)
 
@@ -38,7 +38,7 @@ def roll_back(repository: Path, task: Task | None = None) -> tuple[Task, int, in
 
 def prune(versions: Versions, keep: int) -> None:
     """Leave `keep` versions to serve, and the newest whatever its fate. The rest leave a record."""
-    from model_server.conversion import forget_converted
+    from gistline.model_server.conversion import forget_converted
 
     for folder in reversed(versions.servable()[keep:]):
         versions.withdraw(folder, "retired", f"{reason_for(folder) or ''} Pruned.".strip())

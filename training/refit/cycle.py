@@ -7,18 +7,18 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from model_server.engines import proven_engine
-from model_server.manifest import Manifest, fingerprint, read_manifest
-from model_server.serving.client import TritonClient
-from model_server.versions import REASON_FILE, Versions, seed_repository
-from pipelines.sources.locations import find_files
-from pipelines.tables.writing import sync
-from schemas.errors import GistlineError, UsageError
-from training.recipe import Recipe
-from training.recipes import find_recipe
-from training.refit import rollout
-from training.refit.catalogue import prune
-from training.refit.examples import (
+from gistline.model_server.engines import proven_engine
+from gistline.model_server.manifest import Manifest, fingerprint, read_manifest
+from gistline.model_server.serving.client import TritonClient
+from gistline.model_server.versions import REASON_FILE, Versions, seed_repository
+from gistline.pipelines.sources.locations import find_files
+from gistline.pipelines.tables.writing import sync
+from gistline.schemas.errors import GistlineError, UsageError
+from gistline.training.recipe import Recipe
+from gistline.training.recipes import find_recipe
+from gistline.training.refit import rollout
+from gistline.training.refit.catalogue import prune
+from gistline.training.refit.examples import (
     REGRESSION_SETS,
     Course,
     Example,
@@ -26,14 +26,14 @@ from training.refit.examples import (
     TooLittleDataError,
     digest,
 )
-from training.refit.gate import Check, run_checks, verdict
-from training.refit.lock import refit_lock
-from training.refit.outcome import Outcome, write_metrics
-from training.refit.settings import Refit
-from training.refit.split import MEMORY_FILE, Memory, Split, split_by_time
-from training.refit.trial import try_both
-from training.refit.workspace import copy_once, discard, resumed_or_new
-from training.run import Run
+from gistline.training.refit.gate import Check, run_checks, verdict
+from gistline.training.refit.lock import refit_lock
+from gistline.training.refit.outcome import Outcome, write_metrics
+from gistline.training.refit.settings import Refit
+from gistline.training.refit.split import MEMORY_FILE, Memory, Split, split_by_time
+from gistline.training.refit.trial import try_both
+from gistline.training.refit.workspace import copy_once, discard, resumed_or_new
+from gistline.training.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -231,10 +231,10 @@ def _recipe(manifest: Manifest, settings: Refit) -> Recipe:
 
 def _course(manifest: Manifest, settings: Refit) -> Course:
     """Imported here, so that a refused call does not wait for torch."""
-    from model_server.points.method import WRITTEN_LANGUAGES
-    from training.refit.points import PointCourse
-    from training.refit.threads import ThreadCourse
-    from training.refit.titles import TitleCourse
+    from gistline.model_server.points.method import WRITTEN_LANGUAGES
+    from gistline.training.refit.points import PointCourse
+    from gistline.training.refit.threads import ThreadCourse
+    from gistline.training.refit.titles import TitleCourse
 
     if settings.task == "titles":
         return TitleCourse()

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from pipelines.settings import Hints
-from pipelines.sources.files import file_names
-from pipelines.sources.locations import InputFile, find_files
-from pipelines.state.database import state_in
-from schemas.inference import Task
-from training.run import Run
+from gistline.pipelines.settings import Hints
+from gistline.pipelines.sources.files import file_names
+from gistline.pipelines.sources.locations import InputFile, find_files
+from gistline.pipelines.state.database import state_in
+from gistline.schemas.inference import Task
+from gistline.training.run import Run
 
 REGRESSION_SETS = Path(__file__).parent / "regression"
 

@@ -6,9 +6,9 @@ from statistics import fmean, median
 
 from pydantic import BaseModel
 
-from training.refit.examples import Judged
-from training.refit.trial import Showing
-from training.statistics import bootstrap_interval
+from gistline.training.refit.examples import Judged
+from gistline.training.refit.trial import Showing
+from gistline.training.statistics import bootstrap_interval
 
 _SURE_LOSS = 0.03  # Of the live model's score: refused if the bootstrap supports more than this,
 _LARGE_LOSS = 0.2  # or if the mean is more than this.

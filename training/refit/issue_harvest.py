@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from model_server.titles.candidates import overlap
-from model_server.titles.problems import title_problems
-from pipelines.fold import UNTIMED
-from pipelines.state.database import read_database, state_in
-from pipelines.tables.reading import batches, snapshot
-from schemas.events import Issue
-from training.refit.examples import Example, Harvest, Sources, digest, mark_of
-from training.titles.issues import TitledIssue, read_issues
+from gistline.model_server.titles.candidates import overlap
+from gistline.model_server.titles.problems import title_problems
+from gistline.pipelines.fold import UNTIMED
+from gistline.pipelines.state.database import read_database, state_in
+from gistline.pipelines.tables.reading import batches, snapshot
+from gistline.schemas.events import Issue
+from gistline.training.refit.examples import Example, Harvest, Sources, digest, mark_of
+from gistline.training.titles.issues import TitledIssue, read_issues
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from model_server.versions import PRIVATE
-from schemas.errors import GistlineError
+from gistline.model_server.versions import PRIVATE
+from gistline.schemas.errors import GistlineError
 
 
 @contextmanager

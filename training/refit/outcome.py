@@ -11,8 +11,8 @@ from prometheus_client import CollectorRegistry, Gauge, Metric, start_http_serve
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector
 
-from schemas.errors import listening
-from schemas.inference import Task
+from gistline.schemas.errors import listening
+from gistline.schemas.inference import Task
 
 Ending = Literal["promoted", "refused", "rolled_back", "too_little_data", "failed"]
 

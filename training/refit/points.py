@@ -11,27 +11,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
-from model_server.judge.network import judge_for
-from model_server.judge.panel import Panel
-from model_server.manifest import FILE_NAME
-from model_server.points.brief import Brief, short_headline
-from model_server.points.checks import is_well_formed
-from model_server.points.quality import of_draft
-from model_server.points.writer import PointWriter
-from model_server.remembering import TimeSlice
-from model_server.threads.screen import Screen
-from model_server.threads.voices import read_voices
-from schemas.inference import Method, ThreadReply
-from training.network import finish
-from training.parts import complete
-from training.points.corpus.labels import invented_groups, is_held_out
-from training.points.lessons import PointLesson
-from training.points.train import learn
-from training.points.writer import loss_on_points, train_writer
-from training.refit.examples import Example, Judged, TooLittleDataError
-from training.refit.threads import ThreadCourse
-from training.run import Run
-from training.threads.reading import StoredThread
+from gistline.model_server.judge.network import judge_for
+from gistline.model_server.judge.panel import Panel
+from gistline.model_server.manifest import FILE_NAME
+from gistline.model_server.points.brief import Brief, short_headline
+from gistline.model_server.points.checks import is_well_formed
+from gistline.model_server.points.quality import of_draft
+from gistline.model_server.points.writer import PointWriter
+from gistline.model_server.remembering import TimeSlice
+from gistline.model_server.threads.screen import Screen
+from gistline.model_server.threads.voices import read_voices
+from gistline.schemas.inference import Method, ThreadReply
+from gistline.training.network import finish
+from gistline.training.parts import complete
+from gistline.training.points.corpus.labels import invented_groups, is_held_out
+from gistline.training.points.lessons import PointLesson
+from gistline.training.points.train import learn
+from gistline.training.points.writer import loss_on_points, train_writer
+from gistline.training.refit.examples import Example, Judged, TooLittleDataError
+from gistline.training.refit.threads import ThreadCourse
+from gistline.training.run import Run
+from gistline.training.threads.reading import StoredThread
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ import logging
 import time
 from pathlib import Path
 
-from model_server.manifest import read_manifest
-from model_server.serving.client import TritonClient
-from model_server.versions import Versions, reason_for
-from schemas.errors import GistlineError, ServerUnavailableError
-from schemas.inference import PROBES, Reply
+from gistline.model_server.manifest import read_manifest
+from gistline.model_server.serving.client import TritonClient
+from gistline.model_server.versions import Versions, reason_for
+from gistline.schemas.errors import GistlineError, ServerUnavailableError
+from gistline.schemas.inference import PROBES, Reply
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from cronsim import CronSim, CronSimError
 from dateutil.tz import tzlocal
 
-from schemas.errors import UsageError
-from training.refit.lock import refit_lock
+from gistline.schemas.errors import UsageError
+from gistline.training.refit.lock import refit_lock
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pipelines.settings import Hints
+from gistline.pipelines.settings import Hints
 
 if TYPE_CHECKING:
-    from model_server.serving.tls import Tls
+    from gistline.model_server.serving.tls import Tls
 
 
 @dataclass(frozen=True)

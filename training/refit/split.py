@@ -7,8 +7,8 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
-from schemas.errors import GistlineError, first_sentence, refuse_newer_format
-from training.refit.examples import Example, TooLittleDataError
+from gistline.schemas.errors import GistlineError, first_sentence, refuse_newer_format
+from gistline.training.refit.examples import Example, TooLittleDataError
 
 FORMAT_VERSION = 1
 MEMORY_FILE = "examples.json"

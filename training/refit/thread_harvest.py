@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from model_server.language import guess_language
-from pipelines.fold import UNTIMED, Fact, Facts, Stamp, Thread, merge, thread_of
-from pipelines.state.database import read_database, state_in
-from pipelines.state.facts import FactStore
-from training.refit.examples import Example, Harvest, Sources, digest, mark_of
-from training.threads.reading import StoredThread, read_facts
+from gistline.model_server.language import guess_language
+from gistline.pipelines.fold import UNTIMED, Fact, Facts, Stamp, Thread, merge, thread_of
+from gistline.pipelines.state.database import read_database, state_in
+from gistline.pipelines.state.facts import FactStore
+from gistline.training.refit.examples import Example, Harvest, Sources, digest, mark_of
+from gistline.training.threads.reading import StoredThread, read_facts
 
 _MIN_COMMENTS = 3
 _THREADS_PER_FOLDER = 5_000

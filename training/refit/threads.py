@@ -3,17 +3,17 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from model_server.manifest import FILE_NAME
-from pipelines.fold import Thread
-from pipelines.sources.locations import InputFile
-from schemas.inference import Method, Task, ThreadReply, ThreadRequest
-from training.network import finish
-from training.refit.examples import Example, Harvest, Judged, Sources
-from training.refit.thread_harvest import example_of, harvest_threads
-from training.run import Run
-from training.threads.metrics import score_summary
-from training.threads.reading import read_threads
-from training.threads.train import loss_on_threads, train_on_threads
+from gistline.model_server.manifest import FILE_NAME
+from gistline.pipelines.fold import Thread
+from gistline.pipelines.sources.locations import InputFile
+from gistline.schemas.inference import Method, Task, ThreadReply, ThreadRequest
+from gistline.training.network import finish
+from gistline.training.refit.examples import Example, Harvest, Judged, Sources
+from gistline.training.refit.thread_harvest import example_of, harvest_threads
+from gistline.training.run import Run
+from gistline.training.threads.metrics import score_summary
+from gistline.training.threads.reading import read_threads
+from gistline.training.threads.train import loss_on_threads, train_on_threads
 
 _COMMENTS_JUDGED = 300  # The most liked. The rest cost time, and the network reads none of them.
 

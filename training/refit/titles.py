@@ -4,22 +4,22 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from model_server.manifest import FILE_NAME
-from model_server.titles.editor import NONE_PASSED
-from model_server.titles.grounding import invented_facts
-from model_server.titles.salience import SALIENCE_FILE
-from pipelines.sources.locations import InputFile
-from schemas.inference import Task, TitleReply, TitleRequest
-from training.network import finish
-from training.recipe import Schedule
-from training.refit.examples import Example, Harvest, Judged, Sources, TooLittleDataError
-from training.refit.issue_harvest import example_of, harvest_issues
-from training.run import Run
-from training.titles.issues import read_titled_issues
-from training.titles.metrics import ROUGES, rouge_by_issue
-from training.titles.pairs import Pair, plain_title, prepared_body, supported_pair
-from training.titles.ranker import train_ranker
-from training.titles.train import loss_on_pairs, train_writer
+from gistline.model_server.manifest import FILE_NAME
+from gistline.model_server.titles.editor import NONE_PASSED
+from gistline.model_server.titles.grounding import invented_facts
+from gistline.model_server.titles.salience import SALIENCE_FILE
+from gistline.pipelines.sources.locations import InputFile
+from gistline.schemas.inference import Task, TitleReply, TitleRequest
+from gistline.training.network import finish
+from gistline.training.recipe import Schedule
+from gistline.training.refit.examples import Example, Harvest, Judged, Sources, TooLittleDataError
+from gistline.training.refit.issue_harvest import example_of, harvest_issues
+from gistline.training.run import Run
+from gistline.training.titles.issues import read_titled_issues
+from gistline.training.titles.metrics import ROUGES, rouge_by_issue
+from gistline.training.titles.pairs import Pair, plain_title, prepared_body, supported_pair
+from gistline.training.titles.ranker import train_ranker
+from gistline.training.titles.train import loss_on_pairs, train_writer
 
 _VALIDATION_PAIRS = 96
 _MIN_PAIRS = 8

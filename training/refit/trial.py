@@ -4,8 +4,8 @@ import logging
 import time
 from dataclasses import dataclass, field
 
-from model_server.engines import Engine
-from training.refit.examples import Course, Example, Judged
+from gistline.model_server.engines import Engine
+from gistline.training.refit.examples import Course, Example, Judged
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from training.refit.split import Split
+from gistline.training.refit.split import Split
 
 log = logging.getLogger(__name__)
 

@@ -8,17 +8,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from model_server.engines import choose_models
-from model_server.manifest import read_manifest
-from model_server.sentences import count_words, first_words
-from model_server.threads.summarizer import Summarized, Summarizer
-from pipelines.sources.locations import InputFile
-from schemas.errors import GistlineError
-from schemas.inference import INTERFACE, Method, Strictness, ThreadRequest
-from training.statistics import compare, rounded_interval
-from training.threads.metrics import ROUGES, score_summary
-from training.threads.reading import StoredThread, read_threads
-from training.threads.sides import side_scores
+from gistline.model_server.engines import choose_models
+from gistline.model_server.manifest import read_manifest
+from gistline.model_server.sentences import count_words, first_words
+from gistline.model_server.threads.summarizer import Summarized, Summarizer
+from gistline.pipelines.sources.locations import InputFile
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.inference import INTERFACE, Method, Strictness, ThreadRequest
+from gistline.training.statistics import compare, rounded_interval
+from gistline.training.threads.metrics import ROUGES, score_summary
+from gistline.training.threads.reading import StoredThread, read_threads
+from gistline.training.threads.sides import side_scores
 
 log = logging.getLogger(__name__)
 

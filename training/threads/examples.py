@@ -5,12 +5,12 @@ import random
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from model_server.design import Design
-from model_server.language import guess_language
-from model_server.threads.plain_text import plain_comment, plain_text
-from model_server.threads.tokens import Encoded, ThreadTokenizer
-from pipelines.fold import Thread
-from training.sequences import Sequences
+from gistline.model_server.design import Design
+from gistline.model_server.language import guess_language
+from gistline.model_server.threads.plain_text import plain_comment, plain_text
+from gistline.model_server.threads.tokens import Encoded, ThreadTokenizer
+from gistline.pipelines.fold import Thread
+from gistline.training.sequences import Sequences
 
 _MIN_COMMENTS = 2
 _MAX_DRAWS_PER_PASS = 8

@@ -10,7 +10,7 @@ from statistics import fmean
 from rouge_score.rouge_scorer import RougeScorer
 from rouge_score.tokenizers import DefaultTokenizer
 
-from training.threads.reading import StoredThread
+from gistline.training.threads.reading import StoredThread
 
 ROUGES = ("rouge1", "rouge2", "rougeL")
 

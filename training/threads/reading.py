@@ -4,13 +4,23 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pipelines.fold import UNTIMED, Fact, Facts, Slot, Stamp, Thread, facts_of, fold, thread_of
-from pipelines.parsing import thread_events_of
-from pipelines.sources.files import Files, read_records
-from schemas.errors import BadRecordError, OtherEventError
-from schemas.fields import repair
-from schemas.parsing import BadComment, parse_object
-from training.bad_lines import BadLines
+from gistline.pipelines.fold import (
+    UNTIMED,
+    Fact,
+    Facts,
+    Slot,
+    Stamp,
+    Thread,
+    facts_of,
+    fold,
+    thread_of,
+)
+from gistline.pipelines.parsing import thread_events_of
+from gistline.pipelines.sources.files import Files, read_records
+from gistline.schemas.errors import BadRecordError, OtherEventError
+from gistline.schemas.fields import repair
+from gistline.schemas.parsing import BadComment, parse_object
+from gistline.training.bad_lines import BadLines
 
 
 @dataclass

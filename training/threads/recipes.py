@@ -2,8 +2,15 @@
 
 from itertools import product
 
-from model_server.design import EMBEDDER, Architecture, Design, Discussion, Search, Tokenization
-from training.recipe import Recipe, Schedule, with_architecture
+from gistline.model_server.design import (
+    EMBEDDER,
+    Architecture,
+    Design,
+    Discussion,
+    Search,
+    Tokenization,
+)
+from gistline.training.recipe import Recipe, Schedule, with_architecture
 
 _BERT = "google-bert/bert-base-multilingual-cased"
 _SEARCH = Search(beams=5, min_tokens=5, no_repeat=3, until_best_ends=True)

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from schemas.inference import ThreadReply
-from training.threads.reading import StoredThread
+from gistline.schemas.inference import ThreadReply
+from gistline.training.threads.reading import StoredThread
 
 _CONTESTED = 0.2  # The least share of the comments that the smaller side has.
 

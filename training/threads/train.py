@@ -9,18 +9,18 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from model_server.hub import fetch_base_model
-from model_server.manifest import Manifest
-from model_server.networks.seq2seq import Seq2Seq
-from model_server.threads.tokens import ThreadTokenizer
-from pipelines.fold import Thread
-from pipelines.sources.files import Files, file_names
-from schemas.errors import GistlineError
-from training.network import begin, blank_manifest, finish, mean_loss, train_network
-from training.run import Run
-from training.sequences import sequence_loss
-from training.threads.examples import Discussion, discussions_of, draw_example
-from training.threads.reading import read_threads
+from gistline.model_server.hub import fetch_base_model
+from gistline.model_server.manifest import Manifest
+from gistline.model_server.networks.seq2seq import Seq2Seq
+from gistline.model_server.threads.tokens import ThreadTokenizer
+from gistline.pipelines.fold import Thread
+from gistline.pipelines.sources.files import Files, file_names
+from gistline.schemas.errors import GistlineError
+from gistline.training.network import begin, blank_manifest, finish, mean_loss, train_network
+from gistline.training.run import Run
+from gistline.training.sequences import sequence_loss
+from gistline.training.threads.examples import Discussion, discussions_of, draw_example
+from gistline.training.threads.reading import read_threads
 
 log = logging.getLogger(__name__)
 

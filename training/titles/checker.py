@@ -12,18 +12,18 @@ from pydantic import BaseModel, ValidationError
 from torch import Tensor
 from torch.nn import functional
 
-from model_server.hub import fetch_base_model
-from model_server.manifest import Manifest
-from model_server.networks.assembly import best_device
-from model_server.networks.checker import CheckerNetwork
-from model_server.titles.grades import GRADES, Pack, Packer
-from pipelines.sources.files import Files
-from schemas.errors import GistlineError
-from training.bad_lines import BadLines
-from training.network import fit_into
-from training.run import Run
-from training.titles.issues import read_issues
-from training.titles.pairs import prepared_body
+from gistline.model_server.hub import fetch_base_model
+from gistline.model_server.manifest import Manifest
+from gistline.model_server.networks.assembly import best_device
+from gistline.model_server.networks.checker import CheckerNetwork
+from gistline.model_server.titles.grades import GRADES, Pack, Packer
+from gistline.pipelines.sources.files import Files
+from gistline.schemas.errors import GistlineError
+from gistline.training.bad_lines import BadLines
+from gistline.training.network import fit_into
+from gistline.training.run import Run
+from gistline.training.titles.issues import read_issues
+from gistline.training.titles.pairs import prepared_body
 
 
 class _Graded(BaseModel):

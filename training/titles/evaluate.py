@@ -8,16 +8,21 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from model_server.titles.grounding import invented_facts
-from model_server.titles.problems import title_problems
-from pipelines.sources.locations import InputFile
-from schemas.errors import GistlineError
-from schemas.inference import Quality
-from training.folds import fold_of
-from training.statistics import compare, rounded_interval
-from training.titles.issues import TitledIssue, read_titled_issues
-from training.titles.metrics import ROUGES, averaged_bleu, rouge_by_issue
-from training.titles.systems import Answers, model_answers, require_title_models, stored_answers
+from gistline.model_server.titles.grounding import invented_facts
+from gistline.model_server.titles.problems import title_problems
+from gistline.pipelines.sources.locations import InputFile
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.inference import Quality
+from gistline.training.folds import fold_of
+from gistline.training.statistics import compare, rounded_interval
+from gistline.training.titles.issues import TitledIssue, read_titled_issues
+from gistline.training.titles.metrics import ROUGES, averaged_bleu, rouge_by_issue
+from gistline.training.titles.systems import (
+    Answers,
+    model_answers,
+    require_title_models,
+    stored_answers,
+)
 
 Scores = dict[str, Any]
 

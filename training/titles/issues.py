@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from pipelines.parsing import issue_of
-from pipelines.sources.files import Files, read_records
-from pipelines.sources.record import Record
-from schemas.errors import BadRecordError, OtherEventError
-from schemas.events import Issue
-from schemas.fields import repair
-from schemas.parsing import parse_object
-from training.bad_lines import BadLines
+from gistline.pipelines.parsing import issue_of
+from gistline.pipelines.sources.files import Files, read_records
+from gistline.pipelines.sources.record import Record
+from gistline.schemas.errors import BadRecordError, OtherEventError
+from gistline.schemas.events import Issue
+from gistline.schemas.fields import repair
+from gistline.schemas.parsing import parse_object
+from gistline.training.bad_lines import BadLines
 
 
 class TitledIssue(NamedTuple):

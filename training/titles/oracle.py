@@ -2,9 +2,9 @@
 
 import re
 
-from model_server.language import guess_language
-from model_server.sentences import split_sentences
-from model_server.titles import markup
+from gistline.model_server.language import guess_language
+from gistline.model_server.sentences import split_sentences
+from gistline.model_server.titles import markup
 
 _WORD = re.compile(r"\w+")
 

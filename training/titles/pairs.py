@@ -11,13 +11,13 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from model_server.titles.grounding import invented_facts
-from model_server.titles.preparation import prepare_body
-from model_server.titles.word_features import words_of
-from schemas.errors import GistlineError
-from training.recipe import Recipe
-from training.titles.issues import TitledIssue
-from training.titles.itape_filter import passes_itape_filter
+from gistline.model_server.titles.grounding import invented_facts
+from gistline.model_server.titles.preparation import prepare_body
+from gistline.model_server.titles.word_features import words_of
+from gistline.schemas.errors import GistlineError
+from gistline.training.recipe import Recipe
+from gistline.training.titles.issues import TitledIssue
+from gistline.training.titles.itape_filter import passes_itape_filter
 
 log = logging.getLogger(__name__)
 

@@ -13,16 +13,16 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, embedding
 from torch.nn.utils.rnn import pad_sequence
 
-from model_server.manifest import FILE_NAME, Manifest, read_manifest
-from model_server.networks.assembly import best_device
-from model_server.networks.weights import save_halves
-from model_server.titles.salience import SALIENCE_FILE, SHAPES, Words, log_odds, stack
-from model_server.titles.word_features import WordFeatures, word_features, words_of
-from training.loop import fit
-from training.network import CHECKPOINT
-from training.run import Run
-from training.titles.checker import keep_checker
-from training.titles.pairs import Pair, counted, hash_of
+from gistline.model_server.manifest import FILE_NAME, Manifest, read_manifest
+from gistline.model_server.networks.assembly import best_device
+from gistline.model_server.networks.weights import save_halves
+from gistline.model_server.titles.salience import SALIENCE_FILE, SHAPES, Words, log_odds, stack
+from gistline.model_server.titles.word_features import WordFeatures, word_features, words_of
+from gistline.training.loop import fit
+from gistline.training.network import CHECKPOINT
+from gistline.training.run import Run
+from gistline.training.titles.checker import keep_checker
+from gistline.training.titles.pairs import Pair, counted, hash_of
 
 _WORD_DROPOUT = 0.25  # A new project's words are unknown, so it must manage without some.
 _PRIOR_LOG_ODDS = -2.3

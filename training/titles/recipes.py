@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from model_server.design import Architecture, Design, Search, Tokenization
-from training.recipe import Recipe, Schedule, with_architecture
+from gistline.model_server.design import Architecture, Design, Search, Tokenization
+from gistline.training.recipe import Recipe, Schedule, with_architecture
 
 # A pass or two over a frozen base does not overfit, so there is no dropout, which is slow on a CPU.
 _BART_LORA = Recipe(

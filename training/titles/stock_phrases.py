@@ -1,4 +1,4 @@
-"""`python -m training.titles.stock_phrases FILE...` learns which phrases are templates'."""
+"""`python -m gistline.training.titles.stock_phrases FILE...` learns which phrases are templates'."""
 
 import sys
 from collections import Counter, defaultdict
@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from model_server.titles import logs, markup
-from model_server.titles.stock_phrases import FILE, PHRASE_WORDS, phrases_of
-from pipelines.sources.locations import find_files
-from training.titles.issues import TitledIssue, read_titled_issues
+from gistline.model_server.titles import logs, markup
+from gistline.model_server.titles.stock_phrases import FILE, PHRASE_WORDS, phrases_of
+from gistline.pipelines.sources.locations import find_files
+from gistline.training.titles.issues import TitledIssue, read_titled_issues
 
 _ISSUES_PER_PROJECT = 400
 _LEAST_ISSUES = 8

@@ -4,13 +4,13 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
-from model_server.engines import Engine, choose_models
-from model_server.manifest import read_manifest
-from schemas.errors import UsageError
-from schemas.inference import Quality, TitleReply, TitleRequest
-from training.folds import fold_folders, fold_of
-from training.titles.issues import TitledIssue
-from training.titles.oracle import best_sentence
+from gistline.model_server.engines import Engine, choose_models
+from gistline.model_server.manifest import read_manifest
+from gistline.schemas.errors import UsageError
+from gistline.schemas.inference import Quality, TitleReply, TitleRequest
+from gistline.training.folds import fold_folders, fold_of
+from gistline.training.titles.issues import TitledIssue
+from gistline.training.titles.oracle import best_sentence
 
 log = logging.getLogger(__name__)
 

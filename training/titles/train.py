@@ -7,21 +7,21 @@ from typing import Any
 
 import torch
 
-from model_server.hub import fetch_base_model
-from model_server.manifest import FILE_NAME, Manifest, read_manifest
-from model_server.titles.salience import SALIENCE_FILE
-from model_server.titles.shortlist import learn_shortlist, load_shortlist, save_shortlist
-from model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
-from model_server.titles.words import WordTokenizer
-from pipelines.sources.files import Files, file_names
-from training.folds import fold_folder, fold_of
-from training.network import begin, blank_manifest, finish, mean_loss, train_network
-from training.run import Run
-from training.sequences import Sequences, sequence_loss
-from training.titles.checker import keep_checker
-from training.titles.issues import TitledIssue, read_titled_issues
-from training.titles.pairs import Pair, counted, hash_of, split_pairs
-from training.titles.ranker import train_ranker
+from gistline.model_server.hub import fetch_base_model
+from gistline.model_server.manifest import FILE_NAME, Manifest, read_manifest
+from gistline.model_server.titles.salience import SALIENCE_FILE
+from gistline.model_server.titles.shortlist import learn_shortlist, load_shortlist, save_shortlist
+from gistline.model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
+from gistline.model_server.titles.words import WordTokenizer
+from gistline.pipelines.sources.files import Files, file_names
+from gistline.training.folds import fold_folder, fold_of
+from gistline.training.network import begin, blank_manifest, finish, mean_loss, train_network
+from gistline.training.run import Run
+from gistline.training.sequences import Sequences, sequence_loss
+from gistline.training.titles.checker import keep_checker
+from gistline.training.titles.issues import TitledIssue, read_titled_issues
+from gistline.training.titles.pairs import Pair, counted, hash_of, split_pairs
+from gistline.training.titles.ranker import train_ranker
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from pipelines.sources.containers.headers import (
+from gistline.pipelines.sources.containers.headers import (
     ROWS_SEARCHED,
     Vocabulary,
     header_of,
@@ -14,9 +14,9 @@ from pipelines.sources.containers.headers import (
     named,
     names_of,
 )
-from pipelines.sources.containers.item import Item, UnreadableError
-from pipelines.sources.containers.unpacking import DAMAGE, Member
-from schemas.errors import first_sentence
+from gistline.pipelines.sources.containers.item import Item, UnreadableError
+from gistline.pipelines.sources.containers.unpacking import DAMAGE, Member
+from gistline.schemas.errors import first_sentence
 
 _ROWS_PER_BATCH = 256
 _WORKBOOK_DAMAGE = (*DAMAGE, LookupError, SyntaxError, TypeError, AttributeError)

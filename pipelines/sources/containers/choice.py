@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from pipelines.sources.containers.binary_tables import parquet_items, workbook_items
-from pipelines.sources.containers.csv_items import csv_items
-from pipelines.sources.containers.headers import Vocabulary
-from pipelines.sources.containers.item import Item, UnreadableError
-from pipelines.sources.containers.json_items import json_items, looks_like_json
-from pipelines.sources.containers.text import Window
-from pipelines.sources.containers.unpacking import Member, is_workbook
-from pipelines.sources.containers.xml_items import looks_like_xml, xml_items
+from gistline.pipelines.sources.containers.binary_tables import parquet_items, workbook_items
+from gistline.pipelines.sources.containers.csv_items import csv_items
+from gistline.pipelines.sources.containers.headers import Vocabulary
+from gistline.pipelines.sources.containers.item import Item, UnreadableError
+from gistline.pipelines.sources.containers.json_items import json_items, looks_like_json
+from gistline.pipelines.sources.containers.text import Window
+from gistline.pipelines.sources.containers.unpacking import Member, is_workbook
+from gistline.pipelines.sources.containers.xml_items import looks_like_xml, xml_items
 
 
 def items_of(

@@ -7,10 +7,16 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
-from pipelines.sources.containers.headers import Vocabulary, header_of, is_total, named, names_of
-from pipelines.sources.containers.item import Item, UnreadableError
-from pipelines.sources.containers.text import Window
-from schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
+from gistline.pipelines.sources.containers.headers import (
+    Vocabulary,
+    header_of,
+    is_total,
+    named,
+    names_of,
+)
+from gistline.pipelines.sources.containers.item import Item, UnreadableError
+from gistline.pipelines.sources.containers.text import Window
+from gistline.schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
 
 _DELIMITERS = ",;\t|"
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")

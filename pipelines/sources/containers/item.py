@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from schemas.errors import GistlineError
+from gistline.schemas.errors import GistlineError
 
 
 class Item(NamedTuple):

@@ -9,9 +9,9 @@ from collections.abc import Callable, Generator, Iterator
 from itertools import count
 from typing import Any
 
-from pipelines.sources.containers.item import Item
-from pipelines.sources.containers.text import Window
-from schemas.limits import MAX_NESTING, MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
+from gistline.pipelines.sources.containers.item import Item
+from gistline.pipelines.sources.containers.text import Window
+from gistline.schemas.limits import MAX_NESTING, MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
 
 LISTS = (
     *("issues", "bugs", "tickets", "threads", "posts", "comments"),

@@ -4,9 +4,9 @@ import codecs
 import io
 import re
 
-from pipelines.sources.containers.item import UnreadableError
-from pipelines.sources.containers.unpacking import Member
-from schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
+from gistline.pipelines.sources.containers.item import UnreadableError
+from gistline.pipelines.sources.containers.unpacking import Member
+from gistline.schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
 
 _CHUNK_BYTES = 64 * 1024
 _OVERLAP = 2_048  # The longest match that `Window.skip_to` must find across two chunks.

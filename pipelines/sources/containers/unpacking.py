@@ -17,10 +17,10 @@ from typing import IO, Any
 
 from stream_unzip import UnzipError, stream_unzip
 
-from pipelines.sources.containers.item import UnreadableError
-from pipelines.sources.locations import is_visible
-from schemas.errors import first_sentence
-from schemas.limits import FREE_EXPANSION_BYTES, MAX_ARCHIVE_DEPTH, MAX_EXPANSION
+from gistline.pipelines.sources.containers.item import UnreadableError
+from gistline.pipelines.sources.locations import is_visible
+from gistline.schemas.errors import first_sentence
+from gistline.schemas.limits import FREE_EXPANSION_BYTES, MAX_ARCHIVE_DEPTH, MAX_EXPANSION
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -8,9 +8,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from xml.etree import ElementTree
 
-from pipelines.sources.containers.item import Item, UnreadableError
-from pipelines.sources.containers.text import Window
-from schemas.limits import MAX_RECORD_BYTES
+from gistline.pipelines.sources.containers.item import Item, UnreadableError
+from gistline.pipelines.sources.containers.text import Window
+from gistline.schemas.limits import MAX_RECORD_BYTES
 
 _PROLOG = re.compile(r"(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^\[>]|\[.*?\])*+>)*+", re.S)
 _ROOT = re.compile(r"<([\w:.-]+)([^<>]*)>")

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from pipelines.sources.formats.adapter import Adapter, Fields, at, listed
-from schemas.errors import OtherEventError
+from gistline.pipelines.sources.formats.adapter import Adapter, Fields, at, listed
+from gistline.schemas.errors import OtherEventError
 
 HALF = "half of a bug"
 """The key of a draft that `Halves` is to complete."""

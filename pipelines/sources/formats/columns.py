@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from pipelines.sources.formats.adapter import Fields
+from gistline.pipelines.sources.formats.adapter import Fields
 
 _NAMES_SHOWN = 40
 NO_COLUMN = "missing. No column holds"

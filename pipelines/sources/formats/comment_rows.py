@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from pipelines.sources.formats.adapter import Fields, Part, at, listed
-from pipelines.sources.formats.columns import Synonyms
-from pipelines.sources.formats.spelling import identifier, is_yes
+from gistline.pipelines.sources.formats.adapter import Fields, Part, at, listed
+from gistline.pipelines.sources.formats.columns import Synonyms
+from gistline.pipelines.sources.formats.spelling import identifier, is_yes
 
 COLUMNS = Synonyms(
     {

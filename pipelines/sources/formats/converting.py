@@ -5,18 +5,23 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from pipelines.sources.containers.item import Item
-from pipelines.sources.containers.json_items import LISTS
-from pipelines.sources.formats import bugzilla, comment_rows, issue_rows
-from pipelines.sources.formats.adapter import Fields, Part
-from pipelines.sources.formats.columns import lacking
-from pipelines.sources.formats.finishing import Finisher
-from pipelines.sources.formats.own_events import THREAD_TYPES, is_event, is_faulty_event, respelled
-from pipelines.sources.formats.registry import ADAPTERS, XML_ADAPTERS
-from pipelines.sources.formats.vocabulary import NEEDED
-from pipelines.sources.record import Kind, Record
-from schemas.errors import BadRecordError, OtherEventError
-from schemas.mapping import FieldMapping
+from gistline.pipelines.sources.containers.item import Item
+from gistline.pipelines.sources.containers.json_items import LISTS
+from gistline.pipelines.sources.formats import bugzilla, comment_rows, issue_rows
+from gistline.pipelines.sources.formats.adapter import Fields, Part
+from gistline.pipelines.sources.formats.columns import lacking
+from gistline.pipelines.sources.formats.finishing import Finisher
+from gistline.pipelines.sources.formats.own_events import (
+    THREAD_TYPES,
+    is_event,
+    is_faulty_event,
+    respelled,
+)
+from gistline.pipelines.sources.formats.registry import ADAPTERS, XML_ADAPTERS
+from gistline.pipelines.sources.formats.vocabulary import NEEDED
+from gistline.pipelines.sources.record import Kind, Record
+from gistline.schemas.errors import BadRecordError, OtherEventError
+from gistline.schemas.mapping import FieldMapping
 
 _WRAPPERS = (*LISTS, "issue", "repository", "search")
 _PLAINLY_LISTS = ("issues", "bugs", "tickets", "threads")

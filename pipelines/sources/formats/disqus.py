@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from pipelines.sources.formats.adapter import Fields
-from schemas.errors import OtherEventError
+from gistline.pipelines.sources.formats.adapter import Fields
+from gistline.schemas.errors import OtherEventError
 
 
 def read_thread(thread: Element) -> Iterator[Fields]:

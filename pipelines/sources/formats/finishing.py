@@ -9,10 +9,10 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from pipelines.settings import Hints
-from pipelines.sources.formats import spelling
-from pipelines.sources.formats.adapter import Fields
-from schemas.errors import BadRecordError
+from gistline.pipelines.settings import Hints
+from gistline.pipelines.sources.formats import spelling
+from gistline.pipelines.sources.formats.adapter import Fields
+from gistline.schemas.errors import BadRecordError
 
 log = logging.getLogger(__name__)
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from pipelines.sources.formats.adapter import Adapter, Fields, at
-from schemas import webhooks
-from schemas.errors import OtherEventError
+from gistline.pipelines.sources.formats.adapter import Adapter, Fields, at
+from gistline.schemas import webhooks
+from gistline.schemas.errors import OtherEventError
 
 
 def _archived(event: Fields) -> Iterator[Fields]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from pipelines.sources.formats.adapter import Fields, at
-from pipelines.sources.formats.columns import Synonyms
-from pipelines.sources.formats.spelling import identifier, is_yes
-from schemas.errors import OtherEventError
+from gistline.pipelines.sources.formats.adapter import Fields, at
+from gistline.pipelines.sources.formats.columns import Synonyms
+from gistline.pipelines.sources.formats.spelling import identifier, is_yes
+from gistline.schemas.errors import OtherEventError
 
 COLUMNS = Synonyms(
     {

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from pipelines.sources.formats.adapter import Adapter, Fields, at
-from pipelines.sources.formats.rich_text import from_document, from_html
+from gistline.pipelines.sources.formats.adapter import Adapter, Fields, at
+from gistline.pipelines.sources.formats.rich_text import from_document, from_html
 
 
 def _issue(issue: Fields) -> Iterator[Fields]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pipelines.sources.formats.adapter import Adapter, Fields, Part, at, listed
-from schemas.errors import OtherEventError
+from gistline.pipelines.sources.formats.adapter import Adapter, Fields, Part, at, listed
+from gistline.schemas.errors import OtherEventError
 
 _KEPT = ("id", "link_id", "parent_id", "body", "score", "permalink")
 

@@ -4,9 +4,9 @@ import re
 from html.parser import HTMLParser
 from typing import Any
 
-from pipelines.sources.formats.adapter import at, listed
-from schemas.errors import BadRecordError
-from schemas.limits import MAX_NESTING
+from gistline.pipelines.sources.formats.adapter import at, listed
+from gistline.schemas.errors import BadRecordError
+from gistline.schemas.limits import MAX_NESTING
 
 _BLOCK = ("\n\n", "\n\n")
 _FENCE = ("\n\n```\n", "\n```\n\n")

@@ -10,7 +10,7 @@ from typing import Any
 
 from dateutil import parser, tz
 
-from schemas.fields import parse_time, to_datetime
+from gistline.schemas.fields import parse_time, to_datetime
 
 _NOTHING = {"", "-", "--", "n/a", "na", "nan", "nat", "null", "none", "false", "\\n"}
 _NUMERIC_DATE = r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b"

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from pipelines.sources.containers.item import UnreadableError
-from pipelines.sources.formats import comment_rows, issue_rows
-from pipelines.sources.formats.columns import lacking, plain
-from pipelines.sources.record import Kind
-from schemas.mapping import LEFT_OUT, FieldMapping
+from gistline.pipelines.sources.containers.item import UnreadableError
+from gistline.pipelines.sources.formats import comment_rows, issue_rows
+from gistline.pipelines.sources.formats.columns import lacking, plain
+from gistline.pipelines.sources.record import Kind
+from gistline.schemas.mapping import LEFT_OUT, FieldMapping
 
 NEEDED: dict[Kind, str] = {"issues": "body", "threads": "text"}
 

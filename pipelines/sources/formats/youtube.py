@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pipelines.sources.formats.adapter import Adapter, Fields, Part, at, listed
+from gistline.pipelines.sources.formats.adapter import Adapter, Fields, Part, at, listed
 
 
 def _resource(resource: Fields) -> Iterator[Fields | Part]:

@@ -1,6 +1,6 @@
 import torch
 
-from model_server.networks.int8 import Int8Linear
+from gistline.model_server.networks.int8 import Int8Linear
 
 
 def test_the_output_and_the_gradient_stay_close_to_those_in_float():

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 import torch
 
-from model_server.design import Search
-from model_server.networks.assembly import assemble
-from model_server.networks.int8 import quantize_decoding
-from model_server.networks.output import CopyHead
-from model_server.networks.parts import Decoded, Memory
-from model_server.networks.search import beam_search
-from model_server.vocabulary import Vocabulary
+from gistline.model_server.design import Search
+from gistline.model_server.networks.assembly import assemble
+from gistline.model_server.networks.int8 import quantize_decoding
+from gistline.model_server.networks.output import CopyHead
+from gistline.model_server.networks.parts import Decoded, Memory
+from gistline.model_server.networks.search import beam_search
+from gistline.model_server.vocabulary import Vocabulary
 from tests.tiny import NETWORKS
 
 END = 2

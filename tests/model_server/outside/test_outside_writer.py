@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from model_server.outside import client as client_module
-from model_server.outside.client import WriterClient
-from model_server.outside.prompt import draft_in
-from model_server.outside.writer import WithWriter
-from schemas.inference import ThreadComment, ThreadReply, ThreadRequest, Wanted
+from gistline.model_server.outside import client as client_module
+from gistline.model_server.outside.client import WriterClient
+from gistline.model_server.outside.prompt import draft_in
+from gistline.model_server.outside.writer import WithWriter
+from gistline.schemas.inference import ThreadComment, ThreadReply, ThreadRequest, Wanted
 from tests.support import BUSES, SHOPS, free_port
 from tests.writers import completion, echo, mock_writer, wanting_model
 

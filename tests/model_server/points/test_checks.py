@@ -1,9 +1,9 @@
 import pytest
 
-from model_server.engines import shipped_model
-from model_server.judge.network import judge_for
-from model_server.points.brief import Brief
-from model_server.points.checks import as_clause, is_well_formed
+from gistline.model_server.engines import shipped_model
+from gistline.model_server.judge.network import judge_for
+from gistline.model_server.points.brief import Brief
+from gistline.model_server.points.checks import as_clause, is_well_formed
 
 BRIEF = Brief.of(
     "Dunmere council plans a bus lane",

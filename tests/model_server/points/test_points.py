@@ -5,10 +5,10 @@ import json
 import pytest
 
 from gistline import summarize_thread
-from model_server.engines import load_engine, shipped_model
-from model_server.judge.network import Judge
-from model_server.points.writer import Searcher
-from schemas.inference import INTERFACE, ThreadReply, ThreadRequest
+from gistline.model_server.engines import load_engine, shipped_model
+from gistline.model_server.judge.network import Judge
+from gistline.model_server.points.writer import Searcher
+from gistline.schemas.inference import INTERFACE, ThreadReply, ThreadRequest
 
 FERRY = "Island ferry to stop running on Sundays"
 AGAINST = [

@@ -1,7 +1,7 @@
 import pytest
 
-from model_server.threads.composition import worded
-from schemas.inference import ThreadReply
+from gistline.model_server.threads.composition import worded
+from gistline.schemas.inference import ThreadReply
 from tests.support import viewpoint
 
 LIKES = {"a": 50, "b": 10, "c": 20, "d": 12, "e": 8} | dict.fromkeys("fghij", 0)

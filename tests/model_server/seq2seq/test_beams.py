@@ -1,4 +1,4 @@
-from model_server.seq2seq.beams import Rules, Search, no_rewards
+from gistline.model_server.seq2seq.beams import Rules, Search, no_rewards
 
 END = "."
 

@@ -12,11 +12,11 @@ from transformers import (
     T5ForConditionalGeneration,
 )
 
-from model_server.graphs.weights import AdaptedWeights
-from model_server.seq2seq.bart import export_bart
-from model_server.seq2seq.beams import Rules
-from model_server.seq2seq.network import Body, Searcher
-from model_server.seq2seq.t5 import export_t5
+from gistline.model_server.graphs.weights import AdaptedWeights
+from gistline.model_server.seq2seq.bart import export_bart
+from gistline.model_server.seq2seq.beams import Rules
+from gistline.model_server.seq2seq.network import Body, Searcher
+from gistline.model_server.seq2seq.t5 import export_t5
 
 START, END = (2, 0), 2
 RULES = Rules(beams=3, min_tokens=2, max_tokens=6, no_repeat=2, end=END)

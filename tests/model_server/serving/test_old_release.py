@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from model_server.engines import Engine
-from model_server.serving.client import TritonClient
-from model_server.versions import seed_repository
+from gistline.model_server.engines import Engine
+from gistline.model_server.serving.client import TritonClient
+from gistline.model_server.versions import seed_repository
 from tests.faults.fragile import lead_model
 from tests.old_release import FIXTURES, run_old
 from tests.support import BUSES, SHOPS, free_port, triton_on

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from tritonclient.grpc import InferenceServerClient
 
-from model_server.engines import load_engine, shipped_model
-from model_server.manifest import read_manifest
-from model_server.serving.client import TritonClient
-from model_server.serving.installation import install_triton
-from model_server.versions import seed_repository
-from schemas.errors import ModelCrashError, ServerUnavailableError
+from gistline.model_server.engines import load_engine, shipped_model
+from gistline.model_server.manifest import read_manifest
+from gistline.model_server.serving.client import TritonClient
+from gistline.model_server.serving.installation import install_triton
+from gistline.model_server.versions import seed_repository
+from gistline.schemas.errors import ModelCrashError, ServerUnavailableError
 from tests.faults.fragile import fragile_repository, lead_model
 from tests.support import BODY, BUSES, OTHER_BODY, eventually, free_port, run, running, triton_on
 

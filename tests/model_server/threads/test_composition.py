@@ -1,5 +1,5 @@
-from model_server.threads.composition import worded
-from schemas.inference import ThreadReply
+from gistline.model_server.threads.composition import worded
+from gistline.schemas.inference import ThreadReply
 from tests.support import viewpoint
 
 LIKES = {"a": 88, "b": 6, "c": 2, "d": 1, "e": 1, "f": -40, "g": 2, "h": 0}

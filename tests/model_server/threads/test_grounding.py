@@ -1,8 +1,8 @@
 import pytest
 
-from model_server.threads.grounding import ground
-from model_server.threads.voices import read_voices
-from schemas.inference import ThreadComment
+from gistline.model_server.threads.grounding import ground
+from gistline.model_server.threads.voices import read_voices
+from gistline.schemas.inference import ThreadComment
 
 FIRST = "The director Alvarez said that the museum does not show 40% of the facts."
 SECOND = "Visitors deserve to hear the whole story."

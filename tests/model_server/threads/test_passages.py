@@ -1,9 +1,9 @@
 import pytest
 
-from model_server.threads.passages import find_passages
-from model_server.threads.readability import readability
-from model_server.threads.voices import read_voices
-from schemas.inference import ThreadComment
+from gistline.model_server.threads.passages import find_passages
+from gistline.model_server.threads.readability import readability
+from gistline.model_server.threads.voices import read_voices
+from gistline.schemas.inference import ThreadComment
 
 OWN = "The plan costs far too much."
 

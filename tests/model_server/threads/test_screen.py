@@ -1,7 +1,7 @@
 import pytest
 
-from model_server.judge.questions import QUESTIONS, Verdict
-from model_server.threads.screen import flag_of
+from gistline.model_server.judge.questions import QUESTIONS, Verdict
+from gistline.model_server.threads.screen import flag_of
 
 CLEAN = Verdict(*[0.0] * len(QUESTIONS))
 

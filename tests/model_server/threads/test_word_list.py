@@ -1,7 +1,7 @@
 import pytest
 
-from model_server.threads.word_list import WordList
-from schemas.errors import GistlineError
+from gistline.model_server.threads.word_list import WordList
+from gistline.schemas.errors import GistlineError
 
 WORDS = WordList(["rat", "swindl*", "Mayor  Peña", "c++", "사기", "", "*"])
 

@@ -1,11 +1,15 @@
 import pytest
 
-from model_server.titles.candidates import Candidate, usable
-from model_server.titles.extractive import extract_title, ready_made_titles, shorten_to_title
-from model_server.titles.grounding import invented_facts, without_invented_facts
-from model_server.titles.preparation import prepare_body
-from model_server.titles.problems import title_problems
-from model_server.titles.ranking import by_agreement, by_expected_overlap
+from gistline.model_server.titles.candidates import Candidate, usable
+from gistline.model_server.titles.extractive import (
+    extract_title,
+    ready_made_titles,
+    shorten_to_title,
+)
+from gistline.model_server.titles.grounding import invented_facts, without_invented_facts
+from gistline.model_server.titles.preparation import prepare_body
+from gistline.model_server.titles.problems import title_problems
+from gistline.model_server.titles.ranking import by_agreement, by_expected_overlap
 
 BODY = "Since v1.25.0, parse_config raises a ValueError on line 42 of settings.py."
 

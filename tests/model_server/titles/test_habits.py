@@ -1,6 +1,6 @@
 import pytest
 
-from model_server.titles.habits import capitalized, prefix_of, with_prefix
+from gistline.model_server.titles.habits import capitalized, prefix_of, with_prefix
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model_server.design import Tokenization
-from model_server.titles.preparation import prepare_body
+from gistline.model_server.design import Tokenization
+from gistline.model_server.titles.preparation import prepare_body
 
 
 def test_a_template_is_dropped_and_the_reporters_words_are_kept():

@@ -3,7 +3,7 @@
 import pytest
 
 from gistline import suggest_titles
-from model_server.titles.preparation import prepare_body
+from gistline.model_server.titles.preparation import prepare_body
 
 RANDOM = "q7Zk3VbX9mT2LwR8" + "cY5nJ1hF6dG4sA0pE"
 

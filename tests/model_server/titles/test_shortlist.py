@@ -1,10 +1,10 @@
 import pytest
 
-from model_server.design import Design
-from model_server.hub import fetch_base_model
-from model_server.titles.shortlist import SHORTLIST_FILE, learn_shortlist, load_shortlist
-from model_server.titles.tokens import SubwordTokenizer
-from schemas.errors import GistlineError
+from gistline.model_server.design import Design
+from gistline.model_server.hub import fetch_base_model
+from gistline.model_server.titles.shortlist import SHORTLIST_FILE, learn_shortlist, load_shortlist
+from gistline.model_server.titles.tokens import SubwordTokenizer
+from gistline.schemas.errors import GistlineError
 
 
 def test_it_learns_the_words_that_titles_add_and_keeps_what_it_inherits():

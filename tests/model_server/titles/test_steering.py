@@ -1,4 +1,4 @@
-from model_server.titles.steering import Steering
+from gistline.model_server.titles.steering import Steering
 
 SALIENCE = {"crash": 2.0, "serializer": 1.0, "please": -4.0, "offline": 1.0}
 

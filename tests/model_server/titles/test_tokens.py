@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from model_server.spelling import TOKEN, respell
-from model_server.titles.tokens import SubwordTokenizer
-from model_server.titles.words import WordTokenizer
-from training.titles.recipes import RECIPES
+from gistline.model_server.spelling import TOKEN, respell
+from gistline.model_server.titles.tokens import SubwordTokenizer
+from gistline.model_server.titles.words import WordTokenizer
+from gistline.training.titles.recipes import RECIPES
 
 
 def subwords(recipe):

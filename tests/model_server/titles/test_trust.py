@@ -5,11 +5,11 @@ import re
 import pytest
 
 from gistline import suggest_titles
-from model_server.engines import shipped_model
-from model_server.titles.advice import advice, problems_of
-from model_server.titles.checker import checker_for
-from model_server.titles.grades import GRADES, Grade
-from schemas.errors import GistlineError
+from gistline.model_server.engines import shipped_model
+from gistline.model_server.titles.advice import advice, problems_of
+from gistline.model_server.titles.checker import checker_for
+from gistline.model_server.titles.grades import GRADES, Grade
+from gistline.schemas.errors import GistlineError
 from tests.support import BODY
 
 ROWS = "When a filter is set, the CSV export skips some rows. Without a filter all rows are there."

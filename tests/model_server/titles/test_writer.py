@@ -5,10 +5,10 @@ import json
 import pytest
 
 from gistline import suggest_titles
-from model_server.engines import shipped_model
-from model_server.titles.candidates import overlap
-from model_server.titles.writer import TitleWriter
-from schemas.inference import TitleRequest
+from gistline.model_server.engines import shipped_model
+from gistline.model_server.titles.candidates import overlap
+from gistline.model_server.titles.writer import TitleWriter
+from gistline.schemas.inference import TitleRequest
 from tests.support import BODY, OTHER_BODY, SAMPLE
 
 
@@ -66,7 +66,7 @@ def test_only_the_best_quality_reads_a_long_body_to_its_end():
 
 
 def test_the_runtime_for_a_gpu_writes_much_the_same_on_the_cpu(monkeypatch):
-    monkeypatch.setattr("model_server.conversion.runs_as_graphs", lambda _: False)
+    monkeypatch.setattr("gistline.model_server.conversion.runs_as_graphs", lambda _: False)
     requests = [TitleRequest(body=body) for body in (BODY, OTHER_BODY)]
     replies = TitleWriter(shipped_model("titles")).write(requests)
     for reply, usual in zip(replies, suggest_titles([BODY, OTHER_BODY]), strict=True):

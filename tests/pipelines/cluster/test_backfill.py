@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from pipelines.backfill import backfill
-from pipelines.cluster.backfill import backfill_on_cluster
-from pipelines.cluster.choice import shared_folder
-from pipelines.settings import Hints, Settings
-from pipelines.shared.storage import Storage
-from schemas.errors import GistlineError
+from gistline.pipelines.backfill import backfill
+from gistline.pipelines.cluster.backfill import backfill_on_cluster
+from gistline.pipelines.cluster.choice import shared_folder
+from gistline.pipelines.settings import Hints, Settings
+from gistline.pipelines.shared.storage import Storage
+from gistline.schemas.errors import GistlineError
 from tests.faults.fragile import lead_model
 from tests.support import (
     BODY,

@@ -2,12 +2,12 @@
 
 import pytest
 
-from pipelines.cluster.backfill import backfill_on_cluster
-from pipelines.cluster.choice import shared_folder
-from pipelines.cluster.stream import stream_on_cluster
-from pipelines.settings import Brokers, Hints, Outlets, Settings, Subscription
-from pipelines.transforms.runners import beam_options
-from schemas.errors import UsageError
+from gistline.pipelines.cluster.backfill import backfill_on_cluster
+from gistline.pipelines.cluster.choice import shared_folder
+from gistline.pipelines.cluster.stream import stream_on_cluster
+from gistline.pipelines.settings import Brokers, Hints, Outlets, Settings, Subscription
+from gistline.pipelines.transforms.runners import beam_options
+from gistline.schemas.errors import UsageError
 from tests.support import free_port
 
 

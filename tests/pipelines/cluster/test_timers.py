@@ -8,17 +8,17 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.testing import test_stream
 from apache_beam.transforms.window import TimestampedValue
 
-from model_server.engines import Engine
-from pipelines.cluster.thread_key import ThreadKey
-from pipelines.freshness import Timing
-from pipelines.parsing import Chunk
-from pipelines.settings import Settings
-from pipelines.shared.folder import SharedFolder
-from pipelines.shared.storage import Storage
-from pipelines.shared.upkeep import compact_shared
-from pipelines.sources.record import Record
-from pipelines.transforms.unbounded import Process, WriteTables
-from schemas.errors import ServerUnavailableError
+from gistline.model_server.engines import Engine
+from gistline.pipelines.cluster.thread_key import ThreadKey
+from gistline.pipelines.freshness import Timing
+from gistline.pipelines.parsing import Chunk
+from gistline.pipelines.settings import Settings
+from gistline.pipelines.shared.folder import SharedFolder
+from gistline.pipelines.shared.storage import Storage
+from gistline.pipelines.shared.upkeep import compact_shared
+from gistline.pipelines.sources.record import Record
+from gistline.pipelines.transforms.unbounded import Process, WriteTables
+from gistline.schemas.errors import ServerUnavailableError
 from tests.support import BODY, BUSES, SHOPS, all_rows, comment, current, delete, holds, like
 
 START = 4_000_000_000  # Ahead of the wall clock, which a timer never lags behind.

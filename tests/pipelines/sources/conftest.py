@@ -3,11 +3,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from pipelines.fold import thread_of
-from pipelines.parsing import Chunk, parse_chunk
-from pipelines.settings import Hints
-from pipelines.sources.files import read_records
-from pipelines.sources.locations import find_files
+from gistline.pipelines.fold import thread_of
+from gistline.pipelines.parsing import Chunk, parse_chunk
+from gistline.pipelines.settings import Hints
+from gistline.pipelines.sources.files import read_records
+from gistline.pipelines.sources.locations import find_files
 
 
 @dataclass

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipelines.sources.containers import unpacking
-from pipelines.sources.files import read_records
-from schemas.errors import GistlineError
+from gistline.pipelines.sources.containers import unpacking
+from gistline.pipelines.sources.files import read_records
+from gistline.schemas.errors import GistlineError
 from tests.pipelines.sources.test_issue_formats import FROM_GITHUB, OTHERS
 from tests.pipelines.sources.test_saved_files import SAVED, zipped
 from tests.pipelines.sources.test_thread_formats import FORMS

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from schemas.errors import GistlineError
-from schemas.events import Issue
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.events import Issue
 
 NOON = 1_767_268_800_000_000  # 2026-01-01T12:00:00Z
 BODY, TITLE = "Saving a note drops its tags.", "Tags vanish"

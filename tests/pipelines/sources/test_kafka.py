@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
-from pipelines.sources.connection import patiently
-from schemas.errors import GistlineError
+from gistline.pipelines.sources.connection import patiently
+from gistline.schemas.errors import GistlineError
 from tests.pipelines.reading_kafka import read_to_end, source_of
 from tests.support import eventually
 

@@ -1,8 +1,8 @@
 import pytest
 
-from pipelines.sources.files import read_records
-from pipelines.sources.locations import find_files
-from schemas.errors import GistlineError
+from gistline.pipelines.sources.files import read_records
+from gistline.pipelines.sources.locations import find_files
+from gistline.schemas.errors import GistlineError
 
 
 @pytest.mark.parametrize("scheme", ["", "file://"])

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines.sources.formats import spelling
-from schemas.errors import GistlineError
-from schemas.events import Issue
+from gistline.pipelines.sources.formats import spelling
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.events import Issue
 
 HEADER = ["id", "title", "body", "created_at"]
 ROWS = [

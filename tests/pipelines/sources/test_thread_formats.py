@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from schemas.errors import GistlineError
+from gistline.schemas.errors import GistlineError
 
 FIRST, REPLY = "The bridge should open to bicycles.", "Only if it is widened first."
 

@@ -11,7 +11,7 @@ import pytest
 from kafka import KafkaAdminClient
 from prometheus_client.parser import text_string_to_metric_families
 
-from pipelines.settings import Topics
+from gistline.pipelines.settings import Topics
 from tests.pipelines.reading_kafka import read_to_end
 from tests.support import (
     BODY,

@@ -7,21 +7,21 @@ import numpy as np
 import pytest
 import torch
 
-from model_server.engines import shipped_model
-from model_server.judge.network import judge_for
-from model_server.judge.questions import Case
-from model_server.manifest import fingerprint, read_manifest
-from model_server.networks.judge import JudgeNetwork
-from model_server.networks.weights import load_weights
-from model_server.points.brief import NO_POINT, Brief
-from model_server.points.writer import PointWriter
-from model_server.remembering import TimeSlice
+from gistline.model_server.engines import shipped_model
+from gistline.model_server.judge.network import judge_for
+from gistline.model_server.judge.questions import Case
+from gistline.model_server.manifest import fingerprint, read_manifest
+from gistline.model_server.networks.judge import JudgeNetwork
+from gistline.model_server.networks.weights import load_weights
+from gistline.model_server.points.brief import NO_POINT, Brief
+from gistline.model_server.points.writer import PointWriter
+from gistline.model_server.remembering import TimeSlice
+from gistline.training.parts import train_part
+from gistline.training.points.corpus.labels import invented_groups
+from gistline.training.points.lessons import judge_lessons, point_lessons, read_labelled
+from gistline.training.run import Run
 from tests.support import run, write_lines
 from tests.tiny import HEADLINE, ISSUES, VIEWS
-from training.parts import train_part
-from training.points.corpus.labels import invented_groups
-from training.points.lessons import judge_lessons, point_lessons, read_labelled
-from training.run import Run
 
 BUSES, SHOPS = VIEWS[:2]
 

@@ -6,13 +6,13 @@ from random import Random
 
 import pytest
 
-from model_server.versions import seed_repository
+from gistline.model_server.versions import seed_repository
+from gistline.training.parts import train_part
+from gistline.training.refit.settings import Refit
+from gistline.training.run import Run
+from gistline.training.titles.train import train_titles
 from tests.support import write_lines
 from tests.tiny import FAULTS, PARTS
-from training.parts import train_part
-from training.refit.settings import Refit
-from training.run import Run
-from training.titles.train import train_titles
 
 
 def _issues():

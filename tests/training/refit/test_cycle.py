@@ -8,19 +8,19 @@ from random import Random
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from model_server.engines import proven_engine, shipped_model
-from model_server.manifest import fingerprint, read_manifest
-from model_server.versions import Versions, seed_repository
+from gistline.model_server.engines import proven_engine, shipped_model
+from gistline.model_server.manifest import fingerprint, read_manifest
+from gistline.model_server.versions import Versions, seed_repository
+from gistline.training import loop
+from gistline.training.refit import cycle
+from gistline.training.refit.catalogue import list_versions, roll_back
+from gistline.training.refit.cycle import refit
+from gistline.training.refit.lock import refit_lock
+from gistline.training.refit.settings import Refit
+from gistline.training.run import Run
+from gistline.training.threads.train import train_threads
 from tests.support import holds, run, write_lines
 from tests.tiny import HEADLINE, VIEWS
-from training import loop
-from training.refit import cycle
-from training.refit.catalogue import list_versions, roll_back
-from training.refit.cycle import refit
-from training.refit.lock import refit_lock
-from training.refit.settings import Refit
-from training.run import Run
-from training.threads.train import train_threads
 
 
 def fates(repository, task="titles"):

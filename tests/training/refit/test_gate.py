@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from training.refit.examples import Judged
-from training.refit.gate import run_checks, verdict
-from training.refit.trial import Showing
+from gistline.training.refit.examples import Judged
+from gistline.training.refit.gate import run_checks, verdict
+from gistline.training.refit.trial import Showing
 
 
 def answers(scores, text="part{n} fails on start{n}", ungrounded=0, failed=0, trust=0.8):

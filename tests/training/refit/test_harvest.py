@@ -5,18 +5,18 @@ from itertools import count
 
 import pytest
 
-from pipelines.backfill import backfill
-from pipelines.freshness import Timing
-from pipelines.settings import Hints, Settings
+from gistline.pipelines.backfill import backfill
+from gistline.pipelines.freshness import Timing
+from gistline.pipelines.settings import Hints, Settings
+from gistline.training.refit.examples import REGRESSION_SETS, Example, Sources, TooLittleDataError
+from gistline.training.refit.issue_harvest import harvest_issues
+from gistline.training.refit.split import Memory, Split, split_by_time
+from gistline.training.refit.thread_harvest import harvest_threads
+from gistline.training.refit.threads import ThreadCourse
+from gistline.training.refit.titles import TitleCourse
+from gistline.training.refit.workspace import resumed_or_new
 from tests.faults.fragile import lead_model
 from tests.support import BODY, BUSES, OTHER_BODY, SHOPS, comment, delete, holds, write_lines
-from training.refit.examples import REGRESSION_SETS, Example, Sources, TooLittleDataError
-from training.refit.issue_harvest import harvest_issues
-from training.refit.split import Memory, Split, split_by_time
-from training.refit.thread_harvest import harvest_threads
-from training.refit.threads import ThreadCourse
-from training.refit.titles import TitleCourse
-from training.refit.workspace import resumed_or_new
 
 TITLE, OTHER_TITLE = "Images in tables are missing from PDF files", "Preview window leaks memory"
 DAY = 86_400

@@ -4,17 +4,17 @@ import json
 from dataclasses import replace
 
 from gistline import summarize_thread
-from model_server.manifest import fingerprint, read_manifest
-from model_server.versions import Versions, seed_repository
+from gistline.model_server.manifest import fingerprint, read_manifest
+from gistline.model_server.versions import Versions, seed_repository
+from gistline.training.parts import train_part
+from gistline.training.points.recipes import RECIPES
+from gistline.training.refit.cycle import refit
+from gistline.training.refit.points import PointCourse
+from gistline.training.refit.settings import Refit
+from gistline.training.refit.thread_harvest import example_of
+from gistline.training.run import Run
+from gistline.training.threads.reading import read_threads
 from tests.support import holds, write_lines
-from training.parts import train_part
-from training.points.recipes import RECIPES
-from training.refit.cycle import refit
-from training.refit.points import PointCourse
-from training.refit.settings import Refit
-from training.refit.thread_harvest import example_of
-from training.run import Run
-from training.threads.reading import read_threads
 
 KINDS = ["library", "pool", "museum", "market", "clinic"]
 PLACES = [f"{side} {kind}" for side in ("north", "south", "east", "west") for kind in KINDS]

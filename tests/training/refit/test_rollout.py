@@ -8,15 +8,15 @@ from threading import Event
 
 import pytest
 
-from model_server.following import Follower
-from model_server.serving.client import TritonClient
-from model_server.versions import Versions
-from schemas.errors import GistlineError
-from schemas.inference import PROBES
+from gistline.model_server.following import Follower
+from gistline.model_server.serving.client import TritonClient
+from gistline.model_server.versions import Versions
+from gistline.schemas.errors import GistlineError
+from gistline.schemas.inference import PROBES
+from gistline.training.refit import rollout
+from gistline.training.refit.catalogue import list_versions, prune
+from gistline.training.refit.cycle import refit
 from tests.support import BODY, GISTLINE, all_rows, eventually, free_port, run, running, triton_on
-from training.refit import rollout
-from training.refit.catalogue import list_versions, prune
-from training.refit.cycle import refit
 
 
 def version_in(label):

@@ -3,9 +3,9 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from schemas.errors import UsageError
+from gistline.schemas.errors import UsageError
+from gistline.training.refit.schedule import parse_every
 from tests.support import GISTLINE, eventually, free_port, running
-from training.refit.schedule import parse_every
 
 FRIDAY = datetime(2026, 1, 2, 12, tzinfo=UTC)
 

@@ -4,10 +4,10 @@ import math
 
 import pytest
 
-from pipelines.fold import Thread
-from schemas.inference import ThreadComment
-from training.threads.metrics import UnicodeTokenizer, score_summary
-from training.threads.reading import Notes, StoredThread
+from gistline.pipelines.fold import Thread
+from gistline.schemas.inference import ThreadComment
+from gistline.training.threads.metrics import UnicodeTokenizer, score_summary
+from gistline.training.threads.reading import Notes, StoredThread
 
 
 def stored(likes, title=None, references=()):

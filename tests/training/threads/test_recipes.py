@@ -7,15 +7,15 @@ import pytest
 from safetensors.numpy import load_file
 
 from gistline import GistlineError, summarize_thread
-from model_server.engines import Engine
-from model_server.serving.client import TritonClient
+from gistline.model_server.engines import Engine
+from gistline.model_server.serving.client import TritonClient
+from gistline.training import loop
+from gistline.training.run import Run
+from gistline.training.threads import train as training
+from gistline.training.threads.evaluate import Trial, evaluate_threads
+from gistline.training.threads.recipes import RECIPES
 from tests.support import current, free_port, run, triton_on, write_lines
 from tests.tiny import HEADLINE, VIEWS
-from training import loop
-from training.run import Run
-from training.threads import train as training
-from training.threads.evaluate import Trial, evaluate_threads
-from training.threads.recipes import RECIPES
 
 
 @pytest.fixture(autouse=True)

@@ -1,10 +1,10 @@
 """Each figure here was worked out on paper."""
 
-from pipelines.fold import Thread
-from schemas.inference import ThreadComment, ThreadReply
+from gistline.pipelines.fold import Thread
+from gistline.schemas.inference import ThreadComment, ThreadReply
+from gistline.training.threads.reading import Notes, StoredThread
+from gistline.training.threads.sides import side_scores
 from tests.support import viewpoint
-from training.threads.reading import Notes, StoredThread
-from training.threads.sides import side_scores
 
 
 def scores(sides, *groups):

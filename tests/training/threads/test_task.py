@@ -7,16 +7,16 @@ from pathlib import Path
 import pytest
 import torch
 
-from model_server.design import Search
-from model_server.networks.assembly import assemble
-from model_server.networks.search import beam_search
-from model_server.threads.plain_text import plain_comment
-from model_server.threads.tokens import Encoded, ThreadTokenizer, social_attention
-from pipelines.fold import Thread
-from schemas.inference import ThreadComment
+from gistline.model_server.design import Search
+from gistline.model_server.networks.assembly import assemble
+from gistline.model_server.networks.search import beam_search
+from gistline.model_server.threads.plain_text import plain_comment
+from gistline.model_server.threads.tokens import Encoded, ThreadTokenizer, social_attention
+from gistline.pipelines.fold import Thread
+from gistline.schemas.inference import ThreadComment
+from gistline.training.threads.examples import discussions_of, draw_by_likes, draw_example
+from gistline.training.threads.recipes import RECIPES
 from tests.tiny import HEADLINE, VIEWS
-from training.threads.examples import discussions_of, draw_by_likes, draw_example
-from training.threads.recipes import RECIPES
 
 
 @pytest.fixture

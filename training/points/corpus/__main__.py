@@ -1,4 +1,4 @@
-"""`python -m training.points.corpus DATA OUT` writes a file of lessons for each part into OUT.
+"""`python -m gistline.training.points.corpus DATA OUT` writes a file of lessons for each part into OUT.
 
 DATA holds the public sets, under the names that docs/training.md lists.
 """
@@ -8,11 +8,16 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from model_server.sentences import count_words
-from training.points.corpus import judging
-from training.points.corpus.labels import Group, invented_groups, is_held_out, public_groups
-from training.points.corpus.writing import writer_lessons
-from training.points.lessons import LabelledThread
+from gistline.model_server.sentences import count_words
+from gistline.training.points.corpus import judging
+from gistline.training.points.corpus.labels import (
+    Group,
+    invented_groups,
+    is_held_out,
+    public_groups,
+)
+from gistline.training.points.corpus.writing import writer_lessons
+from gistline.training.points.lessons import LabelledThread
 
 Mixture = list[tuple[int, Iterable[LabelledThread]]]
 

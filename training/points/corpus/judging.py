@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import permutations
 from pathlib import Path
 
-from model_server.sentences import count_words, split_sentences
-from training.points.corpus.labels import Group, Labelled, read_lines
-from training.points.lessons import Claim, LabelledComment, LabelledThread, Labels
+from gistline.model_server.sentences import count_words, split_sentences
+from gistline.training.points.corpus.labels import Group, Labelled, read_lines
+from gistline.training.points.lessons import Claim, LabelledComment, LabelledThread, Labels
 
 Lessons = Iterator[LabelledThread]
 

@@ -16,10 +16,10 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from model_server.points.brief import opening
-from model_server.threads.voices import read_voices
-from schemas.inference import ThreadComment
-from training.spans import spelled_out
+from gistline.model_server.points.brief import opening
+from gistline.model_server.threads.voices import read_voices
+from gistline.schemas.inference import ThreadComment
+from gistline.training.spans import spelled_out
 
 THREAD_SETS = (
     "stance/train-nyt-debates",

@@ -4,8 +4,8 @@ import random
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from training.points.corpus.labels import Group, read_lines
-from training.points.lessons import LabelledComment, LabelledThread
+from gistline.training.points.corpus.labels import Group, read_lines
+from gistline.training.points.lessons import LabelledComment, LabelledThread
 
 _SHARES = {"nyt_rfd": 0.5, "invented": 0.6}  # These are the easiest, so fewer will do.
 _GISTS = 120

@@ -1,4 +1,4 @@
-"""`python -m training.titles.corpus DATA OUT` writes `writer.jsonl` and `checker.jsonl` into OUT.
+"""`python -m gistline.training.titles.corpus DATA OUT` writes `writer.jsonl` and `checker.jsonl` into OUT.
 
 DATA is the folder of the public issues. `public.jsonl.gz` names some of them, each with a title
 that a model wrote, and perhaps that model's grades of other titles; `{}` is the reporter's.
@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from training.points.corpus.labels import is_held_out, read_lines
-from training.spans import spelled_out
-from training.titles.corpus.spoiling import spoiled
+from gistline.training.points.corpus.labels import is_held_out, read_lines
+from gistline.training.spans import spelled_out
+from gistline.training.titles.corpus.spoiling import spoiled
 
 Lesson = dict[str, Any]
 

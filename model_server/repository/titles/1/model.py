@@ -1,5 +1,5 @@
 """Triton's entry point. The manifest beside this file says which model to load."""
 
-from model_server.serving.backend import TritonPythonModel
+from gistline.model_server.serving.backend import TritonPythonModel
 
 __all__ = ["TritonPythonModel"]
