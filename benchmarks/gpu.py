@@ -25,9 +25,9 @@ from gistline.model_server.design import EMBEDDER
 from gistline.model_server.engines import shipped_model
 from gistline.model_server.hardware import gpus
 from gistline.model_server.manifest import read_manifest
-from gistline.model_server.threads.meaning import sentences_of
-from gistline.model_server.threads.voices import read_voices
-from gistline.model_server.titles.candidates import overlap
+from gistline.model_server.threads.reading.voices import read_voices
+from gistline.model_server.threads.weighing.meaning import sentences_of
+from gistline.model_server.titles.proposing.candidates import overlap
 from gistline.schemas.inference import ThreadComment
 
 _LEAST_AGREEMENT = 0.7  # Half precision and int8 settle near ties differently.

@@ -17,7 +17,7 @@ from gistline.model_server.judge.network import judge_for
 from gistline.model_server.judge.panel import Panel
 from gistline.model_server.points.brief import Brief
 from gistline.model_server.remembering import TimeSlice
-from gistline.model_server.threads.screen import flag_of
+from gistline.model_server.threads.weighing.screen import flag_of
 from gistline.schemas.inference import Strictness
 
 

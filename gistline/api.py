@@ -61,7 +61,7 @@ def summarize_thread(
     is in GISTLINE_WRITER_KEY. Returns `summary`, `method`, `viewpoints`, `left_out`, `topics`,
     `language`, `status`, `reason` and `model`.
     """
-    from gistline.model_server.threads.word_list import WordList
+    from gistline.model_server.threads.reading.word_list import WordList
     from gistline.pipelines.settings import Writer
     from gistline.schemas.inference import INTERFACE
 

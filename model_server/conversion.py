@@ -84,7 +84,7 @@ def _export(folder: Path, out: Path) -> None:
     from gistline.model_server.graphs.weights import AdaptedWeights
     from gistline.model_server.seq2seq.bart import export_bart
     from gistline.model_server.seq2seq.t5 import export_t5
-    from gistline.model_server.titles.shortlist import load_shortlist
+    from gistline.model_server.titles.proposing.shortlist import load_shortlist
 
     with _converting(read_manifest(folder).base_model, folder, out) as base:
         weights = AdaptedWeights(base, folder / ADAPTER_FILE)

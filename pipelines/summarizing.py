@@ -8,9 +8,9 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from gistline.model_server.threads.composition import worded
-from gistline.model_server.threads.topics import still_discussed
-from gistline.model_server.threads.word_list import WordList
+from gistline.model_server.threads.reading.word_list import WordList
+from gistline.model_server.threads.weighing.topics import still_discussed
+from gistline.model_server.threads.writing.composition import worded
 from gistline.pipelines.fold import Standing, Thread
 from gistline.pipelines.freshness import Change, change_in_likes, round_likes
 from gistline.pipelines.settings import Settings

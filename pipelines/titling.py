@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gistline.model_server.titles.habits import prefix_of, with_prefix
-from gistline.model_server.titles.problems import title_problems
+from gistline.model_server.titles.checking.habits import prefix_of, with_prefix
+from gistline.model_server.titles.checking.problems import title_problems
 from gistline.pipelines.fold import known_time
 from gistline.pipelines.parsing import IssueVersion
 from gistline.pipelines.settings import Writer

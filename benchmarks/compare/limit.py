@@ -20,7 +20,7 @@ from gistline.model_server.hardware import cores
 from gistline.model_server.hub import fetch_base_model
 from gistline.model_server.manifest import read_manifest
 from gistline.model_server.seq2seq.network import Searcher
-from gistline.model_server.titles.shortlist import load_shortlist
+from gistline.model_server.titles.proposing.shortlist import load_shortlist
 
 _SAMPLE = 200
 _ROWS, _RUNS = 256, 500

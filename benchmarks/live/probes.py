@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from benchmarks.live.traffic import Thread, Traffic
-from gistline.model_server.threads.voices import read_voices
+from gistline.model_server.threads.reading.voices import read_voices
 from gistline.schemas.inference import ThreadComment
 from gistline.schemas.tables import REPLACES_KEY
 

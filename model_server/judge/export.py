@@ -32,7 +32,7 @@ class _Writer:
         self._op = self._graph.op
 
     def graph(self, is_packed: bool) -> Graph:
-        """A packed one also takes the arrays of `model_server.titles.grades.Pack`."""
+        """A packed one also takes the arrays of `model_server.titles.checking.grades.Pack`."""
         graph, op = self._graph, self._op
         x_LD = self._norm(graph.input("embedded", FLOAT, 2), "deberta.embeddings")
         bounds = [graph.input(name, INDEX, 1) for name in ("nearest", "farthest", "own", "length")]

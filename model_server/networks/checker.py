@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from gistline.model_server.networks.judge import JudgeNetwork
-from gistline.model_server.titles.grades import GRADES, Pack
+from gistline.model_server.titles.checking.grades import GRADES, Pack
 
 # What each grade starts from among entailment, neutral and contradiction.
 _FROM_NLI = {"false": 2, "fair": 0, "good": 0, "vague": 0, "unsupported": 1}

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple, Self
 
 from gistline.model_server.sentences import first_words
-from gistline.model_server.threads.cleaning import GAP, own_paragraphs
+from gistline.model_server.threads.reading.cleaning import GAP, own_paragraphs
 
 COMMENT_WORDS = 150
 

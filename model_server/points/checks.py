@@ -6,8 +6,8 @@ from gistline.model_server.judge.questions import CaseTokenizer
 from gistline.model_server.language import guess_language
 from gistline.model_server.points.brief import Brief
 from gistline.model_server.sentences import count_words, split_sentences, stop_words
-from gistline.model_server.threads.cleaning import own_paragraphs
-from gistline.model_server.threads.readability import is_finished, is_offensive, is_quotable
+from gistline.model_server.threads.reading.cleaning import own_paragraphs
+from gistline.model_server.threads.reading.readability import is_finished, is_offensive, is_quotable
 
 MAX_POINT_WORDS = 35
 

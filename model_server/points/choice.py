@@ -7,8 +7,8 @@ from gistline.model_server.judge.questions import Verdict
 from gistline.model_server.points.proposals import Point, Proposer
 from gistline.model_server.points.wording import words_of
 from gistline.model_server.sentences import count_words
-from gistline.model_server.threads.discussion import Discussion
-from gistline.model_server.threads.sides import SUPPORTS
+from gistline.model_server.threads.weighing.discussion import Discussion
+from gistline.model_server.threads.weighing.sides import SUPPORTS
 
 _CANDIDATES_PER_VIEW = 2.5
 _MOST_SCREENED = 40

@@ -5,7 +5,7 @@ from functools import partial
 from gistline.model_server.points.choice import Chooser
 from gistline.model_server.points.proposals import Proposer
 from gistline.model_server.points.writer import PointWriter
-from gistline.model_server.threads.discussion import Discussion
+from gistline.model_server.threads.weighing.discussion import Discussion
 from gistline.schemas.inference import ThreadReply
 
 WRITTEN_LANGUAGES = ("en",)

@@ -14,9 +14,9 @@ from gistline.model_server.points.quality import of_draft, of_sentence
 from gistline.model_server.points.readings import Readings
 from gistline.model_server.points.writer import Drafts
 from gistline.model_server.sentences import count_words, stop_words
-from gistline.model_server.threads.discussion import Discussion
-from gistline.model_server.threads.passages import Passage
-from gistline.model_server.threads.sides import View
+from gistline.model_server.threads.reading.passages import Passage
+from gistline.model_server.threads.weighing.discussion import Discussion
+from gistline.model_server.threads.weighing.sides import View
 from gistline.schemas.inference import Wanted
 
 Author = Literal["outside", "shipped", "reader"]

@@ -4,9 +4,9 @@ from functools import cache
 from typing import NamedTuple
 
 from gistline.model_server.points.brief import COMMENT_WORDS, Brief, opening
-from gistline.model_server.threads.discussion import Discussion
-from gistline.model_server.threads.passages import Passage, Passages, echoable
-from gistline.model_server.threads.voices import Voice
+from gistline.model_server.threads.reading.passages import Passage, Passages, echoable
+from gistline.model_server.threads.reading.voices import Voice
+from gistline.model_server.threads.weighing.discussion import Discussion
 
 _MAX_PASSAGE_WORDS = 60
 

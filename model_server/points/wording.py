@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from gistline.model_server.sentences import count_words
-from gistline.model_server.threads.support import FEW_COMMENTS, is_majority
+from gistline.model_server.threads.weighing.support import FEW_COMMENTS, is_majority
 from gistline.schemas.inference import ThreadReply, Viewpoint
 
 Role = Literal["leads", "adds", "disputes", "apart"]

@@ -12,8 +12,8 @@ from gistline.model_server.points.brief import NO_POINT, Brief
 from gistline.model_server.remembering import Remembered
 from gistline.model_server.seq2seq.beams import Rules, Search, Tokens
 from gistline.model_server.seq2seq.network import Body, Searcher
-from gistline.model_server.titles.shortlist import body_tokens
-from gistline.model_server.titles.tokens import Source, SubwordTokenizer
+from gistline.model_server.titles.proposing.shortlist import body_tokens
+from gistline.model_server.titles.proposing.tokens import Source, SubwordTokenizer
 
 _REMEMBERED_COMMENTS = 50_000
 _COMMENTS_PER_SEARCH = 4

@@ -14,17 +14,17 @@ from gistline.model_server.points.method import WRITTEN_LANGUAGES, points
 from gistline.model_server.points.proposals import DraftsWantedError
 from gistline.model_server.points.writer import PointWriter
 from gistline.model_server.remembering import OutOfTimeError, TimeSlice
-from gistline.model_server.threads import baselines
-from gistline.model_server.threads.composition import worded
-from gistline.model_server.threads.discussion import Discussion
-from gistline.model_server.threads.embedding import Embedder
-from gistline.model_server.threads.meaning import Meaning, sentences_of
-from gistline.model_server.threads.viewpoints import abstractive, extractive
-from gistline.model_server.threads.voices import Voice, read_voices
+from gistline.model_server.threads.reading.voices import Voice, read_voices
+from gistline.model_server.threads.weighing.discussion import Discussion
+from gistline.model_server.threads.weighing.embedding import Embedder
+from gistline.model_server.threads.weighing.meaning import Meaning, sentences_of
+from gistline.model_server.threads.writing import baselines
+from gistline.model_server.threads.writing.composition import worded
+from gistline.model_server.threads.writing.viewpoints import abstractive, extractive
 from gistline.schemas.inference import Method, ThreadReply, ThreadRequest
 
 if TYPE_CHECKING:
-    from gistline.model_server.threads.drafting import Drafter
+    from gistline.model_server.threads.writing.drafting import Drafter
 
 
 class Summarized(NamedTuple):
@@ -113,7 +113,7 @@ class Summarizer:
     @cached_property
     def _drafter(self) -> "Drafter":
         """Loaded on first use, so that the other methods are served without torch."""
-        from gistline.model_server.threads.drafting import Drafter
+        from gistline.model_server.threads.writing.drafting import Drafter
 
         return Drafter(self._folder, self._manifest)
 

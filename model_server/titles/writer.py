@@ -16,20 +16,20 @@ from gistline.model_server.language import guess_language
 from gistline.model_server.manifest import Manifest, read_manifest
 from gistline.model_server.remembering import TimeSlice
 from gistline.model_server.sentences import count_words
-from gistline.model_server.titles.candidates import Brief, Candidate
-from gistline.model_server.titles.checker import checker_for
-from gistline.model_server.titles.editor import SAYS_NOTHING, Editor
-from gistline.model_server.titles.extractive import (
+from gistline.model_server.titles.checking.checker import checker_for
+from gistline.model_server.titles.checking.editor import SAYS_NOTHING, Editor
+from gistline.model_server.titles.preparing.preparation import prepare_body, prepare_opening
+from gistline.model_server.titles.preparing.private import without_private
+from gistline.model_server.titles.proposing.candidates import Brief, Candidate
+from gistline.model_server.titles.proposing.extractive import (
     extract_title,
     fits_a_title,
     lead_sentence,
     quotable_titles,
     shorten_to_title,
 )
-from gistline.model_server.titles.preparation import prepare_body, prepare_opening
-from gistline.model_server.titles.private import without_private
-from gistline.model_server.titles.ranking import by_agreement, by_expected_overlap
-from gistline.model_server.titles.salience import SALIENCE_FILE, Salience
+from gistline.model_server.titles.ranking.ordering import by_agreement, by_expected_overlap
+from gistline.model_server.titles.ranking.salience import SALIENCE_FILE, Salience
 from gistline.schemas.errors import UsageError
 from gistline.schemas.inference import BODY_KEY, SPARED, Quality, TitleReply, TitleRequest, Wanted
 
@@ -187,11 +187,11 @@ def _proposer(folder: Path, manifest: Manifest) -> Proposer | None:
     if manifest.design.method == "lead":
         return None
     if not manifest.design.architecture.is_plain_seq2seq:
-        from gistline.model_server.titles.torch_proposer import TorchProposer
+        from gistline.model_server.titles.proposing.torch_proposer import TorchProposer
 
         return TorchProposer(folder, manifest)
     from gistline.model_server.conversion import runs_as_graphs
-    from gistline.model_server.titles.bart_proposer import BartProposer
-    from gistline.model_server.titles.converted_proposer import ConvertedProposer
+    from gistline.model_server.titles.proposing.bart_proposer import BartProposer
+    from gistline.model_server.titles.proposing.converted_proposer import ConvertedProposer
 
     return (BartProposer if runs_as_graphs(folder) else ConvertedProposer)(folder, manifest.design)

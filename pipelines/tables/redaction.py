@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gistline.model_server.threads.composition import CLOSING
+from gistline.model_server.threads.writing.composition import CLOSING
 from gistline.pipelines.state.erasures import Erasures
 from gistline.schemas.rows import PURGED, Table, reject_key
 

@@ -10,10 +10,9 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.ml.inference.base import ModelHandler, RunInference
 
-from gistline.model_server.engines import Engine, choose_models
+from gistline.model_server.engines import Engine, choose_models, load_engine
 from gistline.model_server.following import Follower, load_follower
 from gistline.model_server.outside.writer import WithWriter
-from gistline.model_server.replicas import Replicas, load_for_batches
 from gistline.model_server.serving.client import TritonClient
 from gistline.model_server.serving.tls import Tls
 from gistline.pipelines.settings import Settings, Writer
@@ -23,7 +22,7 @@ from gistline.schemas.errors import GistlineError, UsageError
 from gistline.schemas.inference import Task
 
 Job = TitleJob | SummaryJob
-Model = Engine | Replicas | Follower | TritonClient
+Model = Engine | Follower | TritonClient
 
 BATCH_SIZES: dict[Task, int] = {"titles": 64, "threads": 8}
 """Triton's `max_batch_size`."""
@@ -112,8 +111,8 @@ class InProcessHandler(_JobHandler):
         if task == "titles":
             self._batch_size *= 8  # The cores then wait less for each other.
 
-    def load_model(self) -> Engine | Replicas:
-        return load_for_batches(self._folder)
+    def load_model(self) -> Engine:
+        return load_engine(self._folder)
 
 
 class FollowingHandler(_JobHandler):

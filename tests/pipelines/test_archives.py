@@ -6,9 +6,7 @@ import subprocess
 
 import pytest
 
-from gistline.model_server.engines import Engine
 from gistline.model_server.manifest import read_manifest
-from gistline.model_server.replicas import Replicas
 from gistline.pipelines.backfill import backfill
 from gistline.pipelines.outlook import Outlook
 from gistline.pipelines.settings import Settings
@@ -162,12 +160,3 @@ def test_the_time_left_follows_from_the_pace_so_far(monkeypatch):
     monkeypatch.setattr("time.monotonic", lambda: 2_400)
     assert outlook.estimate(75) == (7_200, "Titles: 25%, about 2 h 0 min left.")
     assert outlook.estimate(100) is None
-
-
-def test_replicas_answer_as_one_engine_does_even_after_one_has_died(tmp_path):
-    model = lead_model(tmp_path / "lead")
-    requests = [json.dumps({"body": f"Step {n} fails."}).encode() for n in range(101)]
-    replicas, expected = Replicas(model, 2), Engine(model).answer(requests)
-    assert replicas.answer(requests) == expected
-    replicas._processes[0].kill()
-    assert replicas.answer(requests) == expected

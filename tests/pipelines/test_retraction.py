@@ -7,7 +7,7 @@ import math
 
 import pytest
 
-from gistline.model_server.threads.word_list import WordList
+from gistline.model_server.threads.reading.word_list import WordList
 from gistline.pipelines.fold import Stamp, facts_of, fold
 from gistline.pipelines.freshness import Timing
 from gistline.pipelines.state.outbox import Outbox

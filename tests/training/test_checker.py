@@ -11,8 +11,8 @@ from gistline.model_server.engines import shipped_model
 from gistline.model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
 from gistline.model_server.networks.checker import CheckerNetwork
 from gistline.model_server.networks.weights import load_weights
-from gistline.model_server.titles.checker import checker_for
-from gistline.model_server.titles.grades import Packer
+from gistline.model_server.titles.checking.checker import checker_for
+from gistline.model_server.titles.checking.grades import Packer
 from gistline.schemas.errors import GistlineError
 from gistline.training.parts import train_part
 from gistline.training.run import Run

@@ -4,8 +4,14 @@ import torch
 
 from gistline import GistlineError, suggest_titles
 from gistline.model_server.manifest import read_manifest
-from gistline.model_server.titles.salience import SALIENCE_FILE, SHAPES, Salience, log_odds, stack
-from gistline.model_server.titles.word_features import word_features
+from gistline.model_server.titles.ranking.salience import (
+    SALIENCE_FILE,
+    SHAPES,
+    Salience,
+    log_odds,
+    stack,
+)
+from gistline.model_server.titles.ranking.word_features import word_features
 from tests.support import BODY, OTHER_BODY
 from tests.tiny import ISSUES, issue_about
 

@@ -4,8 +4,12 @@ from pathlib import Path
 
 from gistline.model_server.hub import fetch_base_model
 from gistline.model_server.manifest import Manifest
-from gistline.model_server.titles.shortlist import learn_shortlist, load_shortlist, save_shortlist
-from gistline.model_server.titles.tokens import SubwordTokenizer
+from gistline.model_server.titles.proposing.shortlist import (
+    learn_shortlist,
+    load_shortlist,
+    save_shortlist,
+)
+from gistline.model_server.titles.proposing.tokens import SubwordTokenizer
 from gistline.training.network import mean_loss, train_network
 from gistline.training.points.lessons import PointLesson
 from gistline.training.run import Run

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from gistline.model_server.titles.candidates import overlap
-from gistline.model_server.titles.problems import title_problems
+from gistline.model_server.titles.checking.problems import title_problems
+from gistline.model_server.titles.proposing.candidates import overlap
 from gistline.pipelines.fold import UNTIMED
 from gistline.pipelines.state.database import read_database, state_in
 from gistline.pipelines.tables.reading import batches, snapshot

@@ -19,8 +19,8 @@ from gistline.model_server.points.checks import is_well_formed
 from gistline.model_server.points.quality import of_draft
 from gistline.model_server.points.writer import PointWriter
 from gistline.model_server.remembering import TimeSlice
-from gistline.model_server.threads.screen import Screen
-from gistline.model_server.threads.voices import read_voices
+from gistline.model_server.threads.reading.voices import read_voices
+from gistline.model_server.threads.weighing.screen import Screen
 from gistline.schemas.inference import Method, ThreadReply
 from gistline.training.network import finish
 from gistline.training.parts import complete

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from gistline.model_server.manifest import FILE_NAME
-from gistline.model_server.titles.editor import NONE_PASSED
-from gistline.model_server.titles.grounding import invented_facts
-from gistline.model_server.titles.salience import SALIENCE_FILE
+from gistline.model_server.titles.checking.editor import NONE_PASSED
+from gistline.model_server.titles.checking.grounding import invented_facts
+from gistline.model_server.titles.ranking.salience import SALIENCE_FILE
 from gistline.pipelines.sources.locations import InputFile
 from gistline.schemas.inference import Task, TitleReply, TitleRequest
 from gistline.training.network import finish

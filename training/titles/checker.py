@@ -16,7 +16,7 @@ from gistline.model_server.hub import fetch_base_model
 from gistline.model_server.manifest import Manifest
 from gistline.model_server.networks.assembly import best_device
 from gistline.model_server.networks.checker import CheckerNetwork
-from gistline.model_server.titles.grades import GRADES, Pack, Packer
+from gistline.model_server.titles.checking.grades import GRADES, Pack, Packer
 from gistline.pipelines.sources.files import Files
 from gistline.schemas.errors import GistlineError
 from gistline.training.bad_lines import BadLines

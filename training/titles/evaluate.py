@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from gistline.model_server.titles.grounding import invented_facts
-from gistline.model_server.titles.problems import title_problems
+from gistline.model_server.titles.checking.grounding import invented_facts
+from gistline.model_server.titles.checking.problems import title_problems
 from gistline.pipelines.sources.locations import InputFile
 from gistline.schemas.errors import GistlineError
 from gistline.schemas.inference import Quality

@@ -4,7 +4,7 @@ import re
 
 from gistline.model_server.language import guess_language
 from gistline.model_server.sentences import split_sentences
-from gistline.model_server.titles import markup
+from gistline.model_server.titles.preparing import markup
 
 _WORD = re.compile(r"\w+")
 

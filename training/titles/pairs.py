@@ -11,9 +11,9 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from gistline.model_server.titles.grounding import invented_facts
-from gistline.model_server.titles.preparation import prepare_body
-from gistline.model_server.titles.word_features import words_of
+from gistline.model_server.titles.checking.grounding import invented_facts
+from gistline.model_server.titles.preparing.preparation import prepare_body
+from gistline.model_server.titles.ranking.word_features import words_of
 from gistline.schemas.errors import GistlineError
 from gistline.training.recipe import Recipe
 from gistline.training.titles.issues import TitledIssue

@@ -16,8 +16,14 @@ from torch.nn.utils.rnn import pad_sequence
 from gistline.model_server.manifest import FILE_NAME, Manifest, read_manifest
 from gistline.model_server.networks.assembly import best_device
 from gistline.model_server.networks.weights import save_halves
-from gistline.model_server.titles.salience import SALIENCE_FILE, SHAPES, Words, log_odds, stack
-from gistline.model_server.titles.word_features import WordFeatures, word_features, words_of
+from gistline.model_server.titles.ranking.salience import (
+    SALIENCE_FILE,
+    SHAPES,
+    Words,
+    log_odds,
+    stack,
+)
+from gistline.model_server.titles.ranking.word_features import WordFeatures, word_features, words_of
 from gistline.training.loop import fit
 from gistline.training.network import CHECKPOINT
 from gistline.training.run import Run

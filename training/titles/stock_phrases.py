@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gistline.model_server.titles import logs, markup
-from gistline.model_server.titles.stock_phrases import FILE, PHRASE_WORDS, phrases_of
+from gistline.model_server.titles.preparing import logs, markup
+from gistline.model_server.titles.preparing.stock_phrases import FILE, PHRASE_WORDS, phrases_of
 from gistline.pipelines.sources.locations import find_files
 from gistline.training.titles.issues import TitledIssue, read_titled_issues
 

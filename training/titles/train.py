@@ -9,10 +9,14 @@ import torch
 
 from gistline.model_server.hub import fetch_base_model
 from gistline.model_server.manifest import FILE_NAME, Manifest, read_manifest
-from gistline.model_server.titles.salience import SALIENCE_FILE
-from gistline.model_server.titles.shortlist import learn_shortlist, load_shortlist, save_shortlist
-from gistline.model_server.titles.tokens import SubwordTokenizer, TitleTokenizer
-from gistline.model_server.titles.words import WordTokenizer
+from gistline.model_server.titles.proposing.shortlist import (
+    learn_shortlist,
+    load_shortlist,
+    save_shortlist,
+)
+from gistline.model_server.titles.proposing.tokens import SubwordTokenizer, TitleTokenizer
+from gistline.model_server.titles.proposing.words import WordTokenizer
+from gistline.model_server.titles.ranking.salience import SALIENCE_FILE
 from gistline.pipelines.sources.files import Files, file_names
 from gistline.training.folds import fold_folder, fold_of
 from gistline.training.network import begin, blank_manifest, finish, mean_loss, train_network

@@ -1,6 +1,6 @@
 import pytest
 
-from gistline.model_server.threads.composition import worded
+from gistline.model_server.threads.writing.composition import worded
 from gistline.schemas.inference import ThreadReply
 from tests.support import viewpoint
 

@@ -6,7 +6,7 @@ import pytest
 
 from gistline import suggest_titles
 from gistline.model_server.engines import shipped_model
-from gistline.model_server.titles.candidates import overlap
+from gistline.model_server.titles.proposing.candidates import overlap
 from gistline.model_server.titles.writer import TitleWriter
 from gistline.schemas.inference import TitleRequest
 from tests.support import BODY, OTHER_BODY, SAMPLE

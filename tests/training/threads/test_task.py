@@ -10,8 +10,8 @@ import torch
 from gistline.model_server.design import Search
 from gistline.model_server.networks.assembly import assemble
 from gistline.model_server.networks.search import beam_search
-from gistline.model_server.threads.plain_text import plain_comment
-from gistline.model_server.threads.tokens import Encoded, ThreadTokenizer, social_attention
+from gistline.model_server.threads.reading.plain_text import plain_comment
+from gistline.model_server.threads.writing.tokens import Encoded, ThreadTokenizer, social_attention
 from gistline.pipelines.fold import Thread
 from gistline.schemas.inference import ThreadComment
 from gistline.training.threads.examples import discussions_of, draw_by_likes, draw_example

@@ -17,7 +17,7 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter
 
 from gistline.model_server.points.brief import opening
-from gistline.model_server.threads.voices import read_voices
+from gistline.model_server.threads.reading.voices import read_voices
 from gistline.schemas.inference import ThreadComment
 from gistline.training.spans import spelled_out
 

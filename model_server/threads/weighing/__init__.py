@@ -1,0 +1,1 @@
+"""Step 2: screen the voices, relate them to each other, and choose what stands for the thread."""

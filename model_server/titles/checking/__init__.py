@@ -1,0 +1,1 @@
+"""Step 4: drop what is false, choose a title, and judge the original."""
