@@ -5,19 +5,30 @@ SEED ?= 1
 OUT ?= out
 ROUNDS ?= 3
 BIN := .venv/bin
+PIP := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
 
-.PHONY: install demo models test test-cluster test-faults bench lint format kafka stack lock
+.PHONY: install install-light demo models test test-quick test-cluster test-faults bench lint format kafka stack lock
 
 install: .venv/.installed
 
-# uv links packages from its cache, so a second checkout costs no second download.
-.venv/.installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit("Gistline needs Python 3.11 or later: make PYTHON=python3.11" * (sys.version_info < (3, 11)) or 0)'
-	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet -c constraints.txt uv; }
-	$(BIN)/uv pip install --python $(BIN)/python -c constraints.txt --editable . --group dev
+# Without torch and the tools for development: enough for all but training and scoring.
+install-light: .venv/.light
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(PIP) --editable . --group dev
+	@touch $@ .venv/.light
+
+.venv/.light: pyproject.toml constraints.txt requirements-light.txt | $(BIN)/uv
+	$(PIP) -r requirements-light.txt
+	$(PIP) --no-deps --editable .
 	@touch $@
 
-demo: install
+# uv links packages from its cache, so a second checkout costs no second download.
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit("Gistline needs Python 3.11 or later: make PYTHON=python3.11" * (sys.version_info < (3, 11)) or 0)'
+	$(PYTHON) -m venv .venv && $(BIN)/pip install --quiet -c constraints.txt uv
+
+demo: install-light
 	$(BIN)/gistline demo
 
 # The tests start many processes, and without cached bytecode each would compile torch again.
@@ -25,6 +36,10 @@ demo: install
 test: install
 	$(MAKE) --jobs 2 lint models
 	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+# In seconds: the rules, the readers and the schemas, which need no model and no service.
+test-quick: install
+	$(BIN)/pytest --quiet tests/schemas tests/pipelines/core tests/pipelines/sources/containers tests/pipelines/sources/formats
 
 # Download and convert the shipped models now, and not at their first use.
 models: install
@@ -41,7 +56,7 @@ test-faults: install
 
 # Beside the peers, in about 35 minutes. ONLY may name some of: titles likes resummary start.
 bench: install
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt --group bench
+	$(PIP) --quiet --group bench
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m benchmarks.compare $(if $(ONLY),--only $(ONLY)) \
 		$(if $(ISSUES),--issues "$(ISSUES)") $(if $(THREADS),--threads "$(THREADS)") --rounds $(ROUNDS)
 
@@ -58,7 +73,7 @@ format: install
 kafka:
 	@exec $(PYTHON) deploy/kafka/broker.py --port $(PORT)
 
-stack: install
+stack: install-light
 	@exec $(BIN)/python deploy/stack.py --out "$(OUT)"
 
 # Pin the newest versions that pyproject.toml allows.

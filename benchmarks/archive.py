@@ -11,7 +11,7 @@ import shutil
 from pathlib import Path
 
 from benchmarks.measuring import timed
-from gistline.pipelines.state.database import state_in
+from gistline.pipelines.storage.state.database import STATE
 from gistline.training.titles.issues import read_issues
 
 
@@ -42,7 +42,7 @@ def main() -> None:
         count = write_array(given.issues, copies, array)
         name = f"{count:,} issues, {array.stat().st_size / 2**20:,.0f} MiB"
         seconds = timed(name, "backfill", "issues", array, "--model", model, "--out", out)
-        state = state_in(out).stat().st_size / 2**20
+        state = (out / STATE).stat().st_size / 2**20
         print(f"  {count / seconds:,.0f} issues/s; state {state:,.0f} MiB")
         if copies == 1:
             timed("  again", "backfill", "issues", array, "--model", model, "--out", out)

@@ -20,8 +20,8 @@ from kafka import KafkaProducer
 from tritonclient.utils import InferenceServerException
 
 from deploy.stack import BROKER, GISTLINE, service
-from gistline.pipelines.streaming.status import read_status
-from gistline.pipelines.tables.reading import current_rows
+from gistline.pipelines.monitoring.status import read_status
+from gistline.pipelines.storage.folder import Folder
 from gistline.training.titles.issues import TitledIssue, read_titled_issues
 
 SECONDS_PER_PING = 0.25
@@ -107,7 +107,10 @@ def main() -> None:
                 time.sleep(10)
             finally:
                 stream.terminate()
-    rows, calls = Counter(r["model"] for r in current_rows(out, "titles")), read_status(out).models
+    folder = Folder.at(out)
+    status = read_status(folder)
+    assert status is not None
+    rows, calls = Counter(r["model"] for r in folder.current_rows("titles")), status.models
     print(f"requests answered by: {dict(traffic.answers)}")
     print(f"{traffic.sent} issues sent; rows by: {dict(rows)}")
     print(f"failed calls of the stream: {calls['titles'].failed_calls}", flush=True)

@@ -88,11 +88,9 @@ def current_rows(
     folder: Folder, table: Literal["titles", "summaries", "rejects"]
 ) -> Iterator[dict[str, Any]]:
     """The current row of each issue or thread in an output folder, or its rejects."""
-    from gistline.pipelines.shared.copies import on_this_machine
-    from gistline.pipelines.tables import reading
+    from gistline.pipelines.storage import folder as stored
 
-    with on_this_machine(str(fspath(folder)), [table]) as path:
-        return reading.current_rows(path, table)  # It has mapped the files by then.
+    return stored.Folder.at(str(fspath(folder))).current_rows(table)
 
 
 def _ask(

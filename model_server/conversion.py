@@ -1,10 +1,13 @@
-"""Turn a model folder into the files of its runtime, once. Only the conversion needs torch."""
+"""Turn a model folder into the files of its runtime, once.
+
+What the shipped models need on a CPU is converted without torch.
+"""
 
 import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +15,7 @@ from typing import Any
 from gistline.model_server.cache import cached_folder, forget, is_cached
 from gistline.model_server.hardware import gpus
 from gistline.model_server.hub import fetch_base_model, quiet_transformers
+from gistline.model_server.light import has_torch, require_torch
 from gistline.model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
 from gistline.model_server.parts import THREAD_PARTS, part_of
 from gistline.schemas.errors import GistlineError, first_sentence
@@ -29,17 +33,16 @@ _PLAIN_BART = {
     "scale_embedding": False,
     "tie_word_embeddings": True,
 }
+_PLAIN_BERT = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
 
 
 def runs_as_graphs(folder: Path) -> bool:
     """Whether a plain seq2seq is for `model_server.seq2seq`. CTranslate2 runs the others."""
-    if gpus():
+    if gpus() and has_torch():
         return False
     if is_cached(_name(folder, _GRAPHS)):
         return True
-    base = fetch_base_model(read_manifest(folder).base_model)
-    config = json.loads((base / "config.json").read_bytes())
-    return all(config.get(key, usual) == usual for key, usual in _PLAIN_BART.items())
+    return _is_plain(fetch_base_model(read_manifest(folder).base_model), _PLAIN_BART)
 
 
 def exported(folder: Path) -> Path:
@@ -68,7 +71,7 @@ def converted(folder: Path) -> Path:
 def converted_base(base_model: str) -> Path:
     """The same for a base model as it is."""
     name = f"models/base-{hashlib.sha256(base_model.encode()).hexdigest()[:8]}-{_CTRANSLATE2}"
-    return cached_folder(name, lambda out: _convert(base_model, None, out))
+    return cached_folder(name, lambda out: _convert_encoder(base_model, out))
 
 
 def forget_converted(folder: Path) -> None:
@@ -88,14 +91,8 @@ def _export(folder: Path, out: Path) -> None:
 
     with _converting(read_manifest(folder).base_model, folder, out) as base:
         weights = AdaptedWeights(base, folder / ADAPTER_FILE)
-        if weights.config.model_type == "t5":
-            export_t5(weights, load_shortlist(folder), out)
-        else:
-            from transformers import AutoModelForSeq2SeqLM
-
-            quiet_transformers()
-            network = _merged(AutoModelForSeq2SeqLM.from_pretrained(base), folder)
-            export_bart(network, load_shortlist(folder), out)
+        export = export_t5 if weights.config.model_type == "t5" else export_bart
+        export(weights, load_shortlist(folder), out)
 
 
 def _export_judge(folder: Path, out: Path) -> None:
@@ -105,7 +102,27 @@ def _export_judge(folder: Path, out: Path) -> None:
         export_judge(base, folder, out)
 
 
+def _is_plain(base: Path, usual: Mapping[str, object]) -> bool:
+    """Whether our own exporters know it."""
+    config = json.loads((base / "config.json").read_bytes())
+    is_usual = all(config.get(key, value) == value for key, value in usual.items())
+    return is_usual and (base / "model.safetensors").is_file()
+
+
+def _convert_encoder(base_model: str, out: Path) -> None:
+    from gistline.model_server.bert import export_bert
+    from gistline.model_server.graphs.weights import AdaptedWeights
+
+    base = fetch_base_model(base_model)
+    if _is_plain(base, _PLAIN_BERT) and AdaptedWeights(base).has("embeddings.LayerNorm.weight"):
+        with _converting(base_model, None, out):
+            export_bert(AdaptedWeights(base), base / "tokenizer.json", out)
+    else:
+        _convert(base_model, None, out)
+
+
 def _convert(base_model: str, adapter: Path | None, out: Path) -> None:
+    require_torch()
     with _converting(base_model, adapter, out) as base:
         from ctranslate2.converters import TransformersConverter
 

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from gistline.pipelines.freshness import Timing
+from gistline.pipelines.core.freshness import Timing
 from gistline.schemas.errors import UsageError
 from gistline.schemas.limits import DEFAULT_MAX_WORDS
 
 if TYPE_CHECKING:
     from gistline.model_server.outside.client import WriterClient
     from gistline.model_server.serving.tls import Tls
+    from gistline.pipelines.core.summarizing import SummaryPolicy
+    from gistline.pipelines.core.titling import TitlePolicy
 
 WRITER_VARIABLE, WRITER_KEY_VARIABLE = "GISTLINE_WRITER", "GISTLINE_WRITER_KEY"
 
@@ -53,6 +55,10 @@ class Writer:
             raise UsageError(f"Give {WRITER_KEY_VARIABLE} or a user in --writer's URL, not both.")
         return cls(public, model, url_has_secrets="@" in url or "?" in url)
 
+    @property
+    def name(self) -> str:
+        return f"{self.url} {self.model}"
+
     def connect(self, url: str | None = None) -> "WriterClient":
         """`url` is the whole one. Without it, any secrets of it come from the environment."""
         from gistline.model_server.outside.client import connect
@@ -88,7 +94,7 @@ def _is_one_word(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Settings:
-    out: Path
+    out: Path = Path()
     server: str | None = None
     """Triton's gRPC address. Without it the models run in process."""
     server_tls: "Tls | None" = None
@@ -121,6 +127,22 @@ class Settings:
     shards: int | None = None
     """Into how many parts a cluster's work is divided."""
 
+    def title_policy(self) -> "TitlePolicy":
+        from gistline.pipelines.core.titling import TitlePolicy
+
+        writer = self.writer.name if self.writer else None
+        return TitlePolicy(self.quality, self.only_poor_titles, writer)
+
+    def summary_policy(self) -> "SummaryPolicy":
+        """It reads the file of blocked words, so call it once, where the command runs."""
+        from gistline.model_server.threads.reading.word_list import WordList
+        from gistline.pipelines.core.summarizing import SummaryPolicy
+
+        blocked = WordList.read(self.blocked_words) if self.blocked_words else WordList()
+        writer = self.writer.name if self.writer else None
+        method = "points" if writer else self.method
+        return SummaryPolicy(self.max_words, method, blocked, self.screen, writer)
+
 
 @dataclass(frozen=True)
 class Hints:
@@ -129,6 +151,8 @@ class Hints:
     mapping: tuple[str, ...] = ()
     project: str | None = None
     dates: Literal["day-first", "month-first"] | None = None
+    encoding: str | None = field(default=None, repr=False)
+    """It is not in the `repr`, which names the backfills that a folder has begun."""
 
 
 class Topics(NamedTuple):

@@ -2,6 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
+
+from gistline.schemas.limits import MAX_NESTING, MAX_RECORD_BYTES
+
+Cause = Literal[
+    "invalid JSON",
+    "invalid file",
+    "invalid UTF-8",
+    "too large",
+    "too deep",
+    "unknown type",
+    "model failed",
+    "model crashed",
+    "records lost",
+    "invalid field",
+]
+"""The few kinds of reject that are counted apart."""
 
 
 class GistlineError(Exception):
@@ -15,6 +32,24 @@ class UsageError(GistlineError):
 class BadRecordError(GistlineError):
     """One input record is unusable. The message becomes the `reason` of its reject."""
 
+    def __init__(self, reason: str, cause: Cause = "invalid field") -> None:
+        super().__init__(reason)
+        self.cause = cause
+
+
+class RecordTooLargeError(BadRecordError):
+    def __init__(
+        self, reason: str = f"too large: over the limit of {MAX_RECORD_BYTES:,} bytes"
+    ) -> None:
+        super().__init__(reason, "too large")
+
+
+class RecordTooDeepError(BadRecordError):
+    def __init__(
+        self, reason: str = f"nested too deeply: over the limit of {MAX_NESTING} levels"
+    ) -> None:
+        super().__init__(reason, "too deep")
+
 
 class OtherEventError(BadRecordError):
     """A sound record of a kind that is none of ours. It is a counted skip, not a reject."""
@@ -22,6 +57,10 @@ class OtherEventError(BadRecordError):
 
 class ServerUnavailableError(GistlineError):
     """The model server did not answer in time. No record is at fault: the work can be retried."""
+
+
+class DeadlineError(ServerUnavailableError):
+    """The call took too long, and may still be in the server's queue."""
 
 
 class ModelCrashError(ServerUnavailableError):

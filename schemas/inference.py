@@ -143,8 +143,9 @@ class ThreadReply(Reply):
     left_out: list[LeftOut] = []
 
 
-def input_hash(request: TitleRequest | ThreadRequest) -> str:
-    """Of what decides the words that are written."""
+def input_hash(request: TitleRequest | ThreadRequest, writer: str | None = None) -> str:
+    """Of what decides the words that are written. A request does not name an outside `writer`."""
     is_title = isinstance(request, TitleRequest)
     others = {"title", "only_if_poor", "drafts"} if is_title else {"time_slice"}
-    return hashlib.sha256(request.model_dump_json(exclude=others).encode()).hexdigest()[:32]
+    asked = hashlib.sha256(request.model_dump_json(exclude=others).encode()).hexdigest()[:32]
+    return hashlib.sha256(f"{asked} {writer}".encode()).hexdigest()[:32] if writer else asked

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from gistline.schemas.errors import BadRecordError
+from gistline.schemas.errors import BadRecordError, RecordTooDeepError, RecordTooLargeError
 from gistline.schemas.events import Article, Comment, Delete, Issue, Like, Likes, ThreadEvent
 from gistline.schemas.fields import (
     Id,
@@ -27,7 +27,7 @@ T = TypeVar("T")
 class BadComment(NamedTuple):
     """An unusable comment of a whole thread."""
 
-    reason: str
+    error: BadRecordError
     payload: bytes
     """The comment as a thread of its own, which can be mended and sent again."""
 
@@ -53,7 +53,6 @@ class _WholeThread:
     url: Url = None
 
 
-_TOO_DEEP = f"nested too deeply: over the limit of {MAX_NESTING} levels"
 _ISSUE = TypeAdapter(Issue)
 _WHOLE_THREAD = TypeAdapter(_WholeThread)
 _LISTED_COMMENT = TypeAdapter(_ListedComment)
@@ -64,23 +63,25 @@ _THREAD_EVENTS: dict[str, TypeAdapter[Any]] = {
 
 def parse_object(payload: bytes) -> dict[str, Any]:
     if len(payload) > MAX_RECORD_BYTES:
-        raise BadRecordError(f"too large: over the limit of {MAX_RECORD_BYTES:,} bytes")
+        raise RecordTooLargeError
     try:
         value = json.loads(payload.decode("utf-8", "surrogatepass").removeprefix("\ufeff"))
     except UnicodeDecodeError as error:
-        raise BadRecordError(f"invalid UTF-8 at byte {error.start}") from None
+        raise BadRecordError(f"invalid UTF-8 at byte {error.start}", "invalid UTF-8") from None
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at")
-        raise BadRecordError(f"invalid JSON: {cause} at character {error.pos}") from None
+        raise BadRecordError(
+            f"invalid JSON: {cause} at character {error.pos}", "invalid JSON"
+        ) from None
     except RecursionError:
-        raise BadRecordError(_TOO_DEEP) from None
+        raise RecordTooDeepError from None
     except ValueError:
-        raise BadRecordError("invalid JSON: a number has too many digits") from None
+        raise BadRecordError("invalid JSON: a number has too many digits", "invalid JSON") from None
     if not isinstance(value, dict):
         kind = "an array" if isinstance(value, list) else "a single value"
-        raise BadRecordError(f"expected a JSON object, got {kind}")
+        raise BadRecordError(f"expected a JSON object, got {kind}", "invalid JSON")
     if len(payload) > 2 * MAX_NESTING and _is_too_deep(value):
-        raise BadRecordError(_TOO_DEEP)
+        raise RecordTooDeepError
     return value
 
 
@@ -109,7 +110,9 @@ def parse_thread_events(fields: dict[str, Any]) -> Iterator[ThreadEvent | BadCom
         yield _validate(_THREAD_EVENTS[kind], fields)
     else:
         found = "missing" if kind is None else f"unknown value {kind!r:.40}"
-        raise BadRecordError(f"type: {found}; expected one of {', '.join(_THREAD_EVENTS)}")
+        raise BadRecordError(
+            f"type: {found}; expected one of {', '.join(_THREAD_EVENTS)}", "unknown type"
+        )
 
 
 def _whole_thread(thread: _WholeThread) -> Iterator[ThreadEvent | BadComment]:
@@ -122,7 +125,7 @@ def _whole_thread(thread: _WholeThread) -> Iterator[ThreadEvent | BadComment]:
             c = _validate(_LISTED_COMMENT, value)
         except BadRecordError as error:
             alone = json.dumps({"thread_id": thread.thread_id, "comments": [value]})
-            yield BadComment(f"comments[{index}]: {error}", alone.encode())
+            yield BadComment(BadRecordError(f"comments[{index}]: {error}"), alone.encode())
         else:
             yield Comment(
                 thread.thread_id,

@@ -4,8 +4,9 @@ import hashlib
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
+from gistline.schemas.errors import BadRecordError, Cause
 from gistline.schemas.fields import repair
 from gistline.schemas.inference import Advice, LeftOut, Method, Viewpoint
 from gistline.schemas.limits import MAX_PAYLOAD_BYTES
@@ -21,6 +22,19 @@ _HASHED_EVEN_IF_EMPTY = {
     *("text", "comment_id", "comment_ids", "like_share", "minority"),
 }
 """The names in a summary of format version 1."""
+
+_FORMAT_1_CAUSES: dict[Cause, tuple[str, ...]] = {
+    "invalid JSON": ("invalid JSON", "expected a JSON object"),
+    "invalid file": ("invalid CSV", "invalid XML", "unknown format", "it ", "the date "),
+    "invalid UTF-8": ("invalid UTF-8",),
+    "too large": ("too large",),
+    "too deep": ("nested too deeply",),
+    "unknown type": ("type:",),
+    "model failed": ("the model failed", "invalid request"),
+    "model crashed": ("the model crashed",),
+    "records lost": ("offsets ", "the topic was", "the partition was", "damaged "),
+}
+"""Its rejects have no `cause`. This is how their reasons start."""
 
 
 class Row(BaseModel):
@@ -83,17 +97,27 @@ class RejectRow(Row):
     origin: str
     reason: str
     payload: str
+    cause: Cause
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, row: dict[str, Any]) -> dict[str, Any]:
+        if "cause" in row:
+            return row
+        reason = str(row.get("reason"))
+        fitting = (cause for cause, starts in _FORMAT_1_CAUSES.items() if reason.startswith(starts))
+        return row | {"cause": next(fitting, "invalid field")}
 
 
 ROWS: dict[str, type[Row]] = {row.table: row for row in (TitleRow, SummaryRow, RejectRow)}
 """By table. Reading an older format's row with one of these gives it the columns that it lacks."""
 
 
-def reject(origin: str, reason: str, payload: bytes) -> RejectRow:
+def reject(origin: str, error: BadRecordError, payload: bytes) -> RejectRow:
     """A reject that keeps the start of its payload, with bytes that are not UTF-8 as `\\xNN`."""
     text = payload[:MAX_PAYLOAD_BYTES].decode("utf-8", "backslashreplace")
     cut = text.encode()[:MAX_PAYLOAD_BYTES].decode("utf-8", "ignore")
-    return RejectRow(origin=origin, reason=repair(reason), payload=cut)
+    return RejectRow(origin=origin, reason=repair(str(error)), payload=cut, cause=error.cause)
 
 
 def reject_key(origin: str, payload: str) -> bytes:

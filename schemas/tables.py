@@ -78,5 +78,6 @@ SCHEMAS: dict[Table, pa.Schema] = {
         pa.field("reason", pa.string(), nullable=False),
         pa.field("payload", pa.string(), nullable=False),
         _PROCESSED_AT,
+        pa.field("cause", pa.string(), nullable=False),
     ),
 }

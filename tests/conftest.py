@@ -12,7 +12,10 @@ from tests.support import broker_on, free_port, triton_on
 
 pytest_plugins = ["tests.tiny"]
 
-_LONG_FILES = {f"test_{name}" for name in ("faults", "poison", "driver", "recipes", "stack", "cli")}
+_LONG_FILES = {
+    f"test_{name}"
+    for name in ("faults", "poison", "loop", "recipes", "stack", "install", "tutorials")
+}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, stdev, variance
+from statistics import fmean, variance
 from typing import Any
 
-import mpmath
 import numpy as np
+from scipy import stats
 
 _RESAMPLES = 2_000
 
@@ -31,9 +31,11 @@ def rounded_interval(values: Sequence[float], digits: int = 2) -> list[float]:
 
 def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
     """The central 95% of the means of resampled `values`. It is seeded."""
-    rng, sample = np.random.default_rng(0), np.asarray(values)
-    means = [rng.choice(sample, len(sample)).mean() for _ in range(_RESAMPLES)]
-    low, high = np.percentile(means, [2.5, 97.5])
+    if len(set(values)) < 2:
+        return fmean(values), fmean(values)
+    low, high = stats.bootstrap(
+        [values], np.mean, n_resamples=_RESAMPLES, batch=100, method="percentile", rng=0
+    ).confidence_interval
     return float(low), float(high)
 
 
@@ -41,10 +43,8 @@ def paired_t_test(differences: Sequence[float]) -> tuple[float, float] | None:
     """The t statistic and its two-sided p-value. None if the differences do not vary."""
     if len(set(differences)) < 2:
         return None
-    t = fmean(differences) / (stdev(differences) / math.sqrt(len(differences)))
-    freedom = len(differences) - 1
-    tails = mpmath.betainc(freedom / 2, 0.5, 0, freedom / (freedom + t * t), regularized=True)
-    return t, float(tails)
+    test = stats.ttest_1samp(differences, 0)
+    return float(test.statistic), float(test.pvalue)
 
 
 def cohens_d(first: Sequence[float], second: Sequence[float]) -> float | None:

@@ -20,8 +20,9 @@ from benchmarks.live.probes import Probes
 from benchmarks.live.traffic import Thread, Traffic, read_threads
 from benchmarks.measuring import cpu_seconds
 from deploy.stack import BROKER, GISTLINE, service
-from gistline.pipelines.state.database import state_in
-from gistline.pipelines.streaming.status import Status, read_status
+from gistline.pipelines.monitoring.status import Status, read_status
+from gistline.pipelines.storage.folder import Folder
+from gistline.pipelines.storage.state.database import STATE
 
 THREADS = 100
 LIKES_PER_SECOND = 2_000
@@ -55,7 +56,9 @@ class Bench:
                 stream.terminate()
 
     def status(self) -> Status:
-        return read_status(self.out)
+        status = read_status(Folder.at(self.out))
+        assert status is not None
+        return status
 
 
 def idle(bench: Bench) -> None:
@@ -158,7 +161,7 @@ def files_in(out: Path) -> int:
 
 
 def state_mebibytes(out: Path) -> float:
-    return state_in(out).stat().st_size / 2**20
+    return (out / STATE).stat().st_size / 2**20
 
 
 def main() -> None:

@@ -19,6 +19,11 @@ def bind_variables(group: Any) -> None:
             option.show_envvar = False
 
 
+def is_typed(context: Any, option: str) -> bool:
+    """Whether it stands on the command line."""
+    return bool(context.get_parameter_source(option).name == "COMMANDLINE")
+
+
 def read_defaults(path: Path, group: Any) -> dict[str, dict[str, Any]]:
     """Each command's defaults. A top-level key is for every command that has that option."""
     try:

@@ -23,22 +23,23 @@ def demo(
     ] = None,
 ) -> None:
     """Title a dozen issues and summarize two threads. Needs no Kafka, Java or Docker."""
-    from gistline.pipelines.backfill import backfill
-    from gistline.pipelines.report.page import write_report
-    from gistline.pipelines.tables.reading import current_rows
+    from gistline.pipelines.drivers.backfill import backfill
+    from gistline.pipelines.storage.folder import Folder
+    from gistline.report.page import write_report
 
     with TemporaryDirectory(prefix="gistline-demo-") as temporary:
         settings = Settings(out or Path(temporary))
+        folder = Folder.at(settings.out)
         log.info("Writing titles for the sample's issues.")
         backfill("issues", [SAMPLE / "issues.jsonl"], settings)
         log.info("Summarizing the sample's threads in the morning, and again in the evening.")
         backfill("threads", [SAMPLE / "threads-morning.jsonl"], settings)
-        morning = {row["thread_id"]: row for row in current_rows(settings.out, "summaries")}
+        morning = {row["thread_id"]: row for row in folder.current_rows("summaries")}
         backfill("threads", [SAMPLE / "threads-evening.jsonl"], settings)
-        _print_titles(list(current_rows(settings.out, "titles")))
-        for row in current_rows(settings.out, "summaries"):
+        _print_titles(list(folder.current_rows("titles")))
+        for row in folder.current_rows("summaries"):
             _print_thread(morning[row["thread_id"]], row)
-        page = write_report(settings.out, None if out else Path(_PAGE))
+        page = write_report(folder, out / "report.html" if out else Path(_PAGE))
     log.info(f"The tables are in {out}." if out else "To keep the tables, give --out DIR.")
     log.info("Open the report in a browser: %s", page.absolute())
 

@@ -148,12 +148,15 @@ def job_settings(
 
 
 def file_hints(
-    map: options.Map = None, project: options.Project = None, dates: options.Dates = None
+    map: options.Map = None,
+    project: options.Project = None,
+    dates: options.Dates = None,
+    encoding: options.Encoding = None,
 ) -> Hints:
     from gistline.schemas.mapping import FieldMapping
 
     FieldMapping(map or ())
-    return Hints(tuple(map or ()), project or None, dates)
+    return Hints(tuple(map or ()), project or None, dates, encoding or None)
 
 
 def kafka_brokers(

@@ -7,14 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 from gistline.cli import groups, options
+from gistline.cli.configuration import is_typed
 from gistline.pipelines.settings import Brokers, Hints, Settings, Topics, is_uri
 from gistline.schemas.errors import UsageError
 
 if TYPE_CHECKING:
-    from gistline.pipelines.tally import Tally
+    from gistline.pipelines.monitoring.counts import Counts
 
 log = logging.getLogger(__name__)
 
@@ -33,17 +34,17 @@ def backfill(
     """Write titles or summaries for files. Run it again to resume, or to add newer files."""
     if only_poor_titles and kind != "issues":
         raise UsageError("--only-poor-titles is for issues. Leave it out for threads.")
-    from gistline.pipelines.backfill import backfill
-    from gistline.pipelines.cluster.choice import shared_folder
+    from gistline.pipelines.drivers.backfill import backfill
+    from gistline.pipelines.drivers.cluster.choice import shared_folder
 
     settings = replace(settings, only_poor_titles=only_poor_titles)
     if folder := shared_folder(settings):
-        from gistline.pipelines.cluster.backfill import backfill_on_cluster
+        from gistline.pipelines.drivers.cluster.backfill import backfill_on_cluster
 
-        tally = backfill_on_cluster(kind, inputs, settings, hints, folder, redo=redo)
+        counts = backfill_on_cluster(kind, inputs, settings, hints, folder, redo=redo)
     else:
-        tally = backfill(kind, inputs, settings, hints, redo=redo)
-    report_tally(tally, settings)
+        counts = backfill(kind, inputs, settings, hints, redo=redo)
+    report_counts(counts, settings)
 
 
 @groups.taking(brokers=groups.kafka_brokers, topics=groups.kafka_topics, hints=groups.file_hints)
@@ -60,7 +61,7 @@ def publish(
     wait: options.Wait = Settings.wait,
 ) -> None:
     """Replay files into Kafka."""
-    from gistline.pipelines.publish import publish
+    from gistline.pipelines.sources.kafka.publishing import publish
     from gistline.pipelines.sources.locations import find_files
 
     topic = topics.issues if kind == "issues" else topics.comments
@@ -69,7 +70,7 @@ def publish(
 
 def export(
     table: Annotated[Literal["titles", "summaries", "rejects"], Argument(help="Which table.")],
-    folder: options.AnyFolder,
+    folder: options.Folder,
     form: Annotated[Literal["jsonl", "csv"], Option("--format", help="How to print.")] = "jsonl",
     since: Annotated[
         str | None,
@@ -77,54 +78,53 @@ def export(
     ] = None,
 ) -> None:
     """Print the current row of each issue or thread, or the rejects."""
-    from gistline.pipelines.shared.copies import on_this_machine
-    from gistline.pipelines.tables.export import write_csv, write_jsonl
-    from gistline.pipelines.tables.reading import current_rows
+    from gistline.export import write_csv, write_jsonl
+    from gistline.pipelines.storage.folder import Folder
     from gistline.schemas.fields import parse_time, to_datetime
 
     try:
         moment = to_datetime(parse_time(since))
     except ValueError as error:
         raise BadParameter(f"{error}.", param_hint="'--since'") from None
-    with on_this_machine(folder, [table]) as path:
-        rows = current_rows(path, table, moment)
-        if form == "csv":
-            write_csv(rows, table, sys.stdout)
-        else:
-            write_jsonl(rows, sys.stdout)
-
-
-def compact(folder: options.AnyFolder, log_format: options.LogFormat = "text") -> None:
-    """Merge small files and purge deleted text. Safe beside a running stream."""
-    from gistline.pipelines.shared.folder import SharedFolder
-    from gistline.pipelines.shared.upkeep import compact_shared
-    from gistline.pipelines.upkeep import compact
-
-    if shared := SharedFolder.found_at(folder):
-        compact_shared(shared)
+    rows = Folder.at(folder).current_rows(table, moment)
+    if form == "csv":
+        write_csv(rows, table, sys.stdout)
     else:
-        compact(Path(folder))
+        write_jsonl(rows, sys.stdout)
+
+
+def compact(folder: options.Folder, log_format: options.LogFormat = "text") -> None:
+    """Merge small files and purge deleted text. Safe beside a running stream."""
+    from gistline.pipelines.storage.compaction import compact
+    from gistline.pipelines.storage.folder import Folder
+
+    compact(Folder.at(folder))
 
 
 def report(
-    folder: options.AnyFolder,
+    context: Context,
+    folder: options.Folder,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The page.", show_default="DIR/report.html")
     ] = None,
 ) -> None:
     """Write one HTML page of the titles, summaries and rejects."""
-    from gistline.pipelines.report.page import write_report
-    from gistline.pipelines.shared.copies import on_this_machine
-    from gistline.pipelines.shared.folder import NOTES
-    from gistline.schemas.tables import SCHEMAS
+    from gistline.pipelines.storage.folder import Folder
+    from gistline.report.page import write_report
 
-    page = out or (Path("report.html") if is_uri(folder) else None)
-    with on_this_machine(folder, [*SCHEMAS, NOTES]) as path:
-        log.info("Wrote %s.", write_report(path, page))
+    if out and not is_typed(context, "out") and _names_tables(out):
+        out = None
+    page = out or Path("" if is_uri(folder) else folder, "report.html")
+    log.info("Wrote %s.", write_report(Folder.at(folder), page))
 
 
-def report_tally(tally: "Tally", settings: Settings) -> None:
-    log.info("Done: %s.", tally, extra=tally.facts("done"))
-    if tally.rejects:
+def _names_tables(out: Path) -> bool:
+    """GISTLINE_OUT and a config file's `out` are mostly set for `backfill` and `stream`."""
+    return out.is_dir() or (not out.exists() and out.suffix.lower() not in (".html", ".htm"))
+
+
+def report_counts(counts: "Counts", settings: Settings) -> None:
+    log.info("Done: %s.", counts, extra=counts.facts("done"))
+    if counts.rejects:
         out = shlex.quote(settings.out_uri or str(settings.out))
         log.info("See why with: gistline export rejects %s", out)

@@ -12,34 +12,41 @@ from typing import Annotated
 import typer
 
 import gistline
-from gistline.cli import configuration, demo, jobs, logs, refitting, serving, streaming, training
+from gistline.cli import (
+    configuration,
+    demo,
+    groups,
+    jobs,
+    logs,
+    refitting,
+    serving,
+    streaming,
+    training,
+)
+from gistline.cli.sections import SectionedCommand, SectionedGroup
+from gistline.model_server.light import LEFT_OUT, LightInstallError
 from gistline.schemas.errors import GistlineError, UsageError
 
 app = typer.Typer(
+    cls=SectionedGroup,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich would double the time that help takes.
     context_settings={"max_content_width": 110},
 )
-for _command in (
-    demo.demo,
-    jobs.backfill,
-    streaming.stream,
-    streaming.status,
-    jobs.publish,
-    jobs.export,
-    jobs.report,
-    jobs.compact,
-    serving.serve,
-    serving.probe,
-    serving.worker,
-    training.train,
-    training.evaluate,
-    refitting.refit,
-    refitting.models,
-):
-    app.command()(_command)
+_COMMANDS: dict[str, list[groups.Command]] = {
+    "Try it": [demo.demo],
+    "Process an archive": [jobs.backfill],
+    "Follow a live stream": [streaming.stream, jobs.publish],
+    "Read the results": [jobs.report, jobs.export],
+    "Look after a folder": [streaming.status, jobs.compact],
+    "Make better models": [refitting.refit, refitting.models, training.train, training.evaluate],
+    "Run the services": [serving.serve, serving.probe, serving.worker],
+}
+for _purpose, _commands in _COMMANDS.items():
+    for _command in _commands:
+        app.command(cls=SectionedCommand, rich_help_panel=_purpose)(_command)
 
 
 def _print_version(asked: bool) -> None:
@@ -65,11 +72,13 @@ def _gistline(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin on the other cores.
+    # We do not use this optional part of RunInference, and it would load torch where there is one.
+    sys.modules.setdefault("apache_beam.ml.inference.model_manager", None)  # type: ignore[arg-type]
     _set_up_output()
     try:
         _run()
     except SystemExit as leaving:
-        if any(thread.name.startswith("errand") for thread in threading.enumerate()):
+        if any(thread.name.startswith("background") for thread in threading.enumerate()):
             # A stream has abandoned a call, and Python's shutdown would wait for it or crash in it.
             sys.stderr.flush()
             os._exit(leaving.code if isinstance(leaving.code, int) else 1)
@@ -86,6 +95,8 @@ def _run() -> None:
     except Exception as error:
         if logs.is_debugging():
             raise
+        if isinstance(error, ModuleNotFoundError) and error.name in LEFT_OUT:
+            error = LightInstallError(error.name)
         message = str(error)
         if not isinstance(error, GistlineError | OSError):
             cause = message.strip().rpartition("\n")[2][:500]

@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+import io
 import re
 from pathlib import Path
 from typing import Annotated, Literal
@@ -34,6 +35,13 @@ def topic(value: str | None) -> str | None:
     return value
 
 
+def _encoding(value: str | None) -> str | None:
+    try:
+        return value and io.TextIOWrapper(io.BytesIO(), value).encoding
+    except (LookupError, ValueError):
+        raise BadParameter("expected a name such as utf-8, windows-1250 or shift-jis.") from None
+
+
 Kind = Annotated[Literal["issues", "threads"], Argument(help="What the files hold.")]
 Inputs = Annotated[
     list[str], Argument(help="Events or exports: files, folders, globs or URIs, plain or packed.")
@@ -44,6 +52,15 @@ Project = Annotated[
 Dates = Annotated[
     Literal["day-first", "month-first"] | None,
     Option(help="How to read 01/02/2026, if the file does not show it."),
+]
+Encoding = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        callback=_encoding,
+        help="Of text files, such as windows-1250.",
+        show_default="detected",
+    ),
 ]
 Out = Annotated[str, Option(metavar="DIR", help="The folder for the tables: a path, or a URI.")]
 Quality = Annotated[
@@ -99,8 +116,7 @@ Wait = Annotated[
 ]
 Deadline = Annotated[float, Option(min=0.001, help="Seconds that one call to Triton may take.")]
 BeamOptions = Annotated[str, Option(help="Beam's options in one string; or give them after --.")]
-Folder = Annotated[Path, Argument(metavar="DIR", help="The folder that was given to --out.")]
-AnyFolder = Annotated[
+Folder = Annotated[
     str, Argument(metavar="DIR", help="The folder or the URI that was given to --out.")
 ]
 Map = Annotated[

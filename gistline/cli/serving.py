@@ -88,6 +88,6 @@ def worker(
     log_format: options.LogFormat = "text",
 ) -> None:
     """Do a cluster's Python work. Run it beside Flink's task manager."""
-    from gistline.pipelines.cluster.worker import serve_workers
+    from gistline.pipelines.drivers.cluster.worker import serve_workers
 
     serve_workers(port)

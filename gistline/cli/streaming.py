@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 from typer import BadParameter, Exit, Option
 
 from gistline.cli import groups, options
-from gistline.cli.jobs import report_tally
-from gistline.pipelines.freshness import Timing
+from gistline.cli.jobs import report_counts
+from gistline.pipelines.core.freshness import Timing
+from gistline.pipelines.drivers.stream.stopping import Stop
 from gistline.pipelines.settings import Brokers, Outlets, Settings, Subscription, Topics
-from gistline.pipelines.streaming.stopping import Stop
 from gistline.schemas.errors import GistlineError, UsageError
 
 log = logging.getLogger(__name__)
@@ -101,18 +101,18 @@ def stream(
     subscription = Subscription(topics, _start(start_from), until_caught_up, new_cluster)
     stop = Stop()
     try:
-        from gistline.pipelines.cluster.choice import shared_folder
-        from gistline.pipelines.streaming.driver import stream
+        from gistline.pipelines.drivers.cluster.choice import shared_folder
+        from gistline.pipelines.drivers.stream.loop import stream
 
         settings = replace(
             settings, timing=timing, mapping=tuple(map or ()), only_poor_titles=only_poor_titles
         )
         if folder := shared_folder(settings):
-            from gistline.pipelines.cluster.stream import stream_on_cluster
+            from gistline.pipelines.drivers.cluster.stream import stream_on_cluster
 
             stream_on_cluster(brokers, subscription, outlets, settings, folder)
         else:
-            report_tally(stream(brokers, subscription, outlets, settings, stop), settings)
+            report_counts(stream(brokers, subscription, outlets, settings, stop), settings)
     except KeyboardInterrupt:
         log.info("Stopped by a signal. The next start carries on from the last commit.")
     if stop.is_asked and until_caught_up:
@@ -124,12 +124,13 @@ def status(
     watch: Annotated[bool, Option("--watch", help="Keep the view up to date.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Show how the stream on a folder is doing. Exits 1 if it is not healthy."""
+    """Show how the job on a folder is doing. Exits 1 if it is not healthy."""
     from gistline.cli import status_view
+    from gistline.pipelines.storage.folder import Folder
 
     if watch:
-        status_view.watch(folder, as_json=as_json)
-    elif not status_view.show(folder, as_json=as_json):
+        status_view.watch(Folder.at(folder), as_json=as_json)
+    elif not status_view.show(Folder.at(folder), as_json=as_json):
         raise Exit(1)
 
 

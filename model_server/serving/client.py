@@ -11,7 +11,12 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_rand
 from tritonclient.utils import InferenceServerException
 
 from gistline.model_server.serving.tls import Tls
-from gistline.schemas.errors import GistlineError, ModelCrashError, ServerUnavailableError
+from gistline.schemas.errors import (
+    DeadlineError,
+    GistlineError,
+    ModelCrashError,
+    ServerUnavailableError,
+)
 from gistline.schemas.inference import Task
 
 log = logging.getLogger(__name__)
@@ -86,19 +91,20 @@ class TritonClient:
         except InferenceServerException as error:
             # A bad record comes back as a reply. So any error here is the server's: it is down,
             # its queue is full (UNAVAILABLE), it is shutting down (NOT_FOUND), or it is slow.
-            cause = f"{error.status().removeprefix('StatusCode.')}: {error.message()[:160]}"
-            if cause.startswith("INVALID_ARGUMENT"):
+            status = error.status().removeprefix("StatusCode.")
+            cause = f"{status}: {error.message()[:160]}"
+            if status == "INVALID_ARGUMENT":
                 raise GistlineError(
                     f"The '{self._task}' model at {self._address} refused the call ({cause}). "
                     "Serve Gistline's own model repository, with its config.pbtxt."
                 ) from None
-            crashed = "Stub process" in cause
-            raise (ModelCrashError if crashed else ServerUnavailableError)(
-                f"The model server at {self._address} did not answer ({cause})."
-            ) from None
+            kind = DeadlineError if status == "DEADLINE_EXCEEDED" else ServerUnavailableError
+            if "Stub process" in cause:  # Triton has no status of its own for that.
+                kind = ModelCrashError
+            raise kind(f"The model server at {self._address} did not answer ({cause}).") from None
         return list(result.as_numpy("REPLY").ravel())
 
 
 def _may_pass_at_once(error: BaseException) -> bool:
     """A dead model stays dead for a while, and a call that timed out may still be in the queue."""
-    return type(error) is ServerUnavailableError and "DEADLINE_EXCEEDED" not in str(error)
+    return type(error) is ServerUnavailableError

@@ -18,7 +18,6 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-import gistline
 from gistline.model_server.cache import cached_folder
 from gistline.schemas.errors import GistlineError
 
@@ -38,7 +37,7 @@ def install_triton() -> tuple[Path, dict[str, str]]:
             "`gistline serve` needs Linux on x86-64 and Python 3.11 or 3.12. Elsewhere, leave out "
             "--server to run the models in process, or use NVIDIA's image (docs/serving.md)."
         )
-    paths = [str(Path(gistline.__file__).parents[1]), *site.getsitepackages()]
+    paths = [str(Path(__file__).parents[3]), *site.getsitepackages()]
     if site.ENABLE_USER_SITE:
         paths.append(site.getusersitepackages())
     paths.append(f"import {__package__}.old_name")

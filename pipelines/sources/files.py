@@ -7,19 +7,19 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+from gistline.pipelines.core.record import Kind, Record
 from gistline.pipelines.sources.containers.choice import items_of
 from gistline.pipelines.sources.containers.item import Item
 from gistline.pipelines.sources.containers.unpacking import Member, Meter, members
-from gistline.pipelines.sources.formats.bugzilla import Halves
-from gistline.pipelines.sources.formats.columns import NO_COLUMN
+from gistline.pipelines.sources.formats.bugzilla import BugJoiner
+from gistline.pipelines.sources.formats.columns import NoColumnError
 from gistline.pipelines.sources.formats.converting import Converter, joined_bugs
 from gistline.pipelines.sources.formats.finishing import Finisher
 from gistline.pipelines.sources.formats.registry import XML_ROOTS
 from gistline.pipelines.sources.formats.spelling import AmbiguousDateError
 from gistline.pipelines.sources.formats.vocabulary import Columns
 from gistline.pipelines.sources.locations import InputFile, find_files
-from gistline.pipelines.sources.record import Kind, Record
-from gistline.schemas.errors import GistlineError
+from gistline.schemas.errors import BadRecordError, GistlineError
 from gistline.schemas.mapping import FieldMapping
 
 log = logging.getLogger(__name__)
@@ -62,14 +62,14 @@ class Reader:
         """Of the input's bytes. None if their number is unknown."""
         return min(1.0, sum(m.read for m in self._meters) / self._size) if self._size else None
 
-    def apart(self, halves: Halves) -> Iterator[Record]:
-        """As one of several readers. Half a bug is left in `halves`, and no file is an error."""
+    def apart(self, joiner: BugJoiner) -> Iterator[Record]:
+        """As one of several readers. Half a bug is left in `joiner`, and no file is an error."""
         for file in self._files:
             self._meters.append(meter := Meter(size=file.size))
             try:
                 with file.open() as content:
                     for member in members(file.name, content, meter):
-                        yield from self._of_member(file, member, halves)
+                        yield from self._of_member(file, member, joiner)
             except OSError as error:
                 cause = error.strerror or error
                 raise GistlineError(f"Cannot read {file.name}: {cause}.") from None
@@ -85,17 +85,19 @@ class Reader:
             log.warning("%s", refusal)
 
     def _records(self) -> Iterator[Record]:
-        with closing(Halves()) as halves:
-            yield from self.apart(halves)
-            for record in joined_bugs(halves):
+        with closing(BugJoiner()) as joiner:
+            yield from self.apart(joiner)
+            for record in joined_bugs(joiner):
                 self._judge(record.origin.rpartition(":")[0], record, Item(""))
                 yield record
 
-    def _of_member(self, file: InputFile, member: Member, halves: Halves) -> Iterator[Record]:
+    def _of_member(self, file: InputFile, member: Member, joiner: BugJoiner) -> Iterator[Record]:
         kind, mapping = self._kind, FieldMapping(file.hints.mapping)
         finisher = Finisher(member.name, file.hints, self._told)
-        converter = Converter(kind, mapping, finisher, halves)
-        items = items_of(member, Columns(kind, mapping, finisher.note), XML_ROOTS[kind])
+        converter = Converter(kind, mapping, finisher, joiner)
+        items = items_of(
+            member, Columns(kind, mapping, finisher.note), XML_ROOTS[kind], file.hints.encoding
+        )
         ahead = deque(islice(items, 1))
         if not ahead:
             log.warning("%s holds no records.", member.name)
@@ -117,7 +119,7 @@ class Reader:
                     "from here on. Give --dates day-first or --dates month-first"
                 )
                 self._refusals[origin] = reason
-                yield Record(kind, origin, b"", 0, damage=reason)
+                yield Record(kind, origin, b"", 0, damage=BadRecordError(reason, "invalid file"))
                 return
             for record in records:
                 self._judge(member.name, record, item)
@@ -126,9 +128,9 @@ class Reader:
     def _judge(self, name: str, record: Record, item: Item) -> None:
         """Keep what concerns a whole file, to tell of it at the end."""
         if record.damage and item.damage and item.text is None:
-            self._refusals[record.origin] = record.damage
-        elif record.damage and NO_COLUMN in record.damage:
-            self._refusals.setdefault(name, record.damage)
+            self._refusals[record.origin] = str(record.damage)
+        elif isinstance(record.damage, NoColumnError):
+            self._refusals.setdefault(name, str(record.damage))
             self._is_usable |= item.form == "line" and record.origin == name + item.place
         else:
             self._is_usable = True

@@ -7,7 +7,7 @@ from typing import Any
 
 import apache_beam as beam
 
-from gistline.pipelines.parsing import Chunk, ParsedChunk
+from gistline.pipelines.core.parsing import Chunk, ParsedChunk
 
 
 class _Unmeasured(beam.coders.Coder):

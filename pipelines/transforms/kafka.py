@@ -15,10 +15,10 @@ from apache_beam.transforms.core import RestrictionProvider
 from apache_beam.transforms.window import TimestampedValue
 from apache_beam.utils.timestamp import Duration
 
-from gistline.pipelines.parsing import Chunk
+from gistline.pipelines.core.parsing import Chunk
+from gistline.pipelines.core.record import Position
 from gistline.pipelines.settings import Brokers, Subscription
-from gistline.pipelines.sources.kafka import KafkaSource
-from gistline.pipelines.sources.record import Position
+from gistline.pipelines.sources.kafka.reader import KafkaSource
 from gistline.pipelines.transforms.coding import unmeasured
 from gistline.schemas.errors import BrokerUnavailableError, GistlineError
 from gistline.schemas.mapping import FieldMapping

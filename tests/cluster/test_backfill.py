@@ -6,7 +6,7 @@ import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from gistline.pipelines.shared.storage import Storage
+from gistline.pipelines.storage.files import Storage
 from tests.support import SAMPLE, all_rows, comparable, eventually, exported, run, write_lines
 from tests.tiny import ISSUES
 

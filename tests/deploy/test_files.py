@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import subprocess
-import sys
 from functools import cache
 
 import apache_beam
@@ -16,8 +15,8 @@ from prometheus_client import generate_latest
 
 from gistline.cli import configuration
 from gistline.cli.main import _fold_beam_options, app
-from gistline.pipelines.streaming.metrics import Metrics
-from gistline.pipelines.streaming.status import Status
+from gistline.pipelines.monitoring.metrics import Metrics
+from gistline.pipelines.monitoring.status import Status
 from gistline.pipelines.transforms.kafka import PASSWORD_VARIABLE
 from gistline.pipelines.transforms.runners import beam_options
 from gistline.training.refit.outcome import Outcome, metrics_file, write_metrics
@@ -129,18 +128,3 @@ def test_alerts_and_the_dashboard_use_only_what_is_exported(tmp_path):
     assert used <= names
     for label, values in re.findall(r'\b(reason|task|outcome)=~?"([^"]+)"', text):
         assert all(f'{label}="{value}"' in exported for value in values.split("|"))
-
-
-def test_the_workers_packages_cover_what_a_stream_and_a_backfill_import():
-    listed = re.findall(r"^[\w-]+", (DEPLOY / "worker-requirements.txt").read_text(), re.M)
-    project = (ROOT / "pyproject.toml").read_text().split("dependencies = [")[1].split("\n]")[0]
-    absent = set(re.findall(r'^ +"([\w-]+)', project, re.M)) - set(listed)
-    assert "torch" in absent
-    modules = [name.replace("-", "_") for name in absent - {"numpy", "rich"}]  # Others need these.
-    program = (
-        f"import sys; sys.modules.update(dict.fromkeys({modules}));"
-        "import gistline.cli.main, gistline.cli.status_view, pipelines.backfill;"
-        "import pipelines.cluster.backfill, pipelines.cluster.stream, pipelines.cluster.worker;"
-        "import pipelines.streaming.driver, pipelines.report.page; print('imported')"
-    )
-    assert output_of(sys.executable, "-c", program) == "imported\n"

@@ -12,10 +12,10 @@ UPGRADE_STEPS = ["outbox upgraded", "upgrade staged", "file upgraded"]
 
 
 def set_traps(trap):
-    from gistline.pipelines import upkeep
-    from gistline.pipelines.state.outbox import Outbox
-    from gistline.pipelines.tables import upgrade
-    from gistline.pipelines.tables.folder import OutputFolder
+    from gistline.pipelines.storage import compaction
+    from gistline.pipelines.storage.commit import FolderWriter
+    from gistline.pipelines.storage.state.outbox import Outbox
+    from gistline.pipelines.storage.tables import upgrade
 
     commit = {"rows": False, "merge": False}
 
@@ -38,23 +38,23 @@ def set_traps(trap):
         reach(of_rows, applies and commit["rows"])
         reach(of_merge, applies and commit["merge"])
 
-    stage_all = OutputFolder._stage_all
+    stage_all = FolderWriter._stage_all
 
-    def staging(folder, rows, replacements):
-        commit.update(rows=bool(rows), merge=bool(replacements))
+    def staging(folder, rows, staged):
+        commit.update(rows=bool(rows), merge=bool(staged))
         reach("state changed", rows)
-        stage_all(folder, rows, replacements)
+        stage_all(folder, rows, staged)
         either("files synced", "merge staged")
 
-    OutputFolder._stage_all = staging
-    after(OutputFolder, "_stage", lambda _: reach("file written", commit["rows"]))
-    after(OutputFolder, "_commit_state", lambda _: either("committed", "merge committed"))
+    FolderWriter._stage_all = staging
+    after(FolderWriter, "_stage", lambda _: reach("file written", commit["rows"]))
+    after(FolderWriter, "_finish_state", lambda _: either("committed", "merge committed"))
     after(Path, "rename", lambda p: either("file renamed", "merge renamed", "staging" in p.parts))
     after(Path, "unlink", lambda path: reach("old file removed", path.suffix == ".parquet"))
-    after(Path, "replace", lambda path: reach("file upgraded", "staging" in path.parts))
-    after(upgrade, "write_upgraded", lambda _: reach("upgrade staged"))
+    after(Path, "rename", lambda path: reach("file upgraded", path.name == "upgraded"))
+    after(upgrade, "write_batches", lambda _: reach("upgrade staged"))
     after(Outbox, "upgrade", lambda _: reach("outbox upgraded"))
-    after(upkeep, "scrub", lambda _: reach("scrubbed"))
+    after(compaction, "scrub", lambda _: reach("scrubbed"))
 
 
 if __name__ == "__main__":

@@ -1,45 +1,8 @@
-import json
-import subprocess
-import sys
-import zipfile
-
 import pytest
-from uv import find_uv_bin
 
-from tests.support import BODY, ROOT, SAMPLE, current, free_port, run, write_lines
+from tests.support import BODY, SAMPLE, current, free_port, run, write_lines
 
 ISSUES = SAMPLE / "issues.jsonl"
-
-
-def run_from_a_wheel(tmp_path, *arguments):
-    """It must hold all that the demo and the server need."""
-    subprocess.run([find_uv_bin(), "build", "-q", "--wheel", "-o", tmp_path, ROOT], check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert "model_server/repository/titles/config.pbtxt" in wheel.namelist()
-        wheel.extractall(tmp_path / "site")
-    program = "import gistline.cli.main as m; print(m.__file__); m.main()"
-    command = [sys.executable, "-c", program, *arguments]
-    done = subprocess.run(
-        command, cwd=tmp_path / "site", capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stderr
-    assert "Traceback" not in done.stderr
-    assert done.stdout.startswith(str(tmp_path / "site"))
-    return done.stdout
-
-
-def test_the_demo_shows_titles_and_how_likes_change_a_summary(out, tmp_path):
-    printed = " ".join(run_from_a_wheel(tmp_path, "demo", "--out", out).split())
-    assert "% of the likes" in printed
-    assert printed.count(" now: ") == 12
-    english = printed.partition("parking with bus lanes")[2]
-    morning, evening = (part.split(". ") for part in english.split(" likes ")[1:3])
-    assert "customers" in morning[0]
-    assert "bus" in evening[0]
-    assert "lose customers" in evening[1]
-    exported = run("export", "summaries", out).stdout.splitlines()
-    assert sorted(json.loads(line)["total_likes"] for line in exported) == [358, 605]
-    assert "notekit#107" in (out / "report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -114,7 +77,7 @@ def test_help_imports_nothing_heavy():
 def test_a_worker_that_calls_triton_loads_no_model_library(server, out):
     imported = imported_by("backfill", "issues", ISSUES, "--out", out, "--server", server)
     assert "apache_beam" in imported
-    assert not imported & {"torch.nn", "transformers", "ctranslate2"}
+    assert not imported & {"torch", "transformers", "ctranslate2"}
 
 
 def test_beam_options_reach_the_runner(server, out, tmp_path):

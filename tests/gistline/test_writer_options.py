@@ -7,11 +7,11 @@ import pytest
 
 import gistline
 from gistline.cli.groups import job_settings
-from gistline.pipelines.backfill import backfill
-from gistline.pipelines.fold import Thread
+from gistline.pipelines.core.fold import Thread
+from gistline.pipelines.core.summarizing import SummaryJob, SummaryPolicy
+from gistline.pipelines.drivers.backfill import backfill
 from gistline.pipelines.settings import Settings, Writer
-from gistline.pipelines.summarizing import Policy, SummaryJob
-from gistline.pipelines.transforms.inference import InProcessHandler, handlers_for
+from gistline.pipelines.transforms.inference import JobHandler, handlers_for
 from gistline.schemas.errors import UsageError
 from gistline.schemas.inference import INTERFACE, ThreadComment
 from tests.support import BUSES, comment, current, write_lines
@@ -30,7 +30,7 @@ def settings_for(out, **options):
 
 def job_for(settings, memo=None):
     thread = Thread("A lane", None, [ThreadComment(id="1", text=BUSES)], False, 1)
-    return SummaryJob("t", thread, 1, memo, Policy.of(settings))
+    return SummaryJob("t", thread, 1, memo, SummaryPolicy.of(settings))
 
 
 @pytest.mark.parametrize(
@@ -78,8 +78,8 @@ def test_secrets_reach_the_server_but_not_the_graph(out, monkeypatch):
 
 
 def test_the_default_policy_is_that_of_older_folders():
-    before = f"120 None {Policy().blocked.pattern}"
-    assert Policy().fingerprint == hashlib.sha256(before.encode()).hexdigest()[:16]
+    before = f"120 None {SummaryPolicy().blocked.pattern}"
+    assert SummaryPolicy().fingerprint == hashlib.sha256(before.encode()).hexdigest()[:16]
 
 
 def test_another_screen_or_writer_asks_the_model_again(out):
@@ -90,11 +90,11 @@ def test_another_screen_or_writer_asks_the_model_again(out):
     for other in [replace(first, screen="strict"), *(replace(first, writer=w) for w in writers)]:
         request = job_for(other, memo).request()
         assert (request.interface, request.screen) == (INTERFACE, other.screen)
-        assert Policy.of(other).fingerprint != memo.policy
+        assert SummaryPolicy.of(other).fingerprint != memo.policy
 
 
 def test_a_backfill_calls_a_writer_once_and_again_for_another_model(out, tmp_path, monkeypatch):
-    monkeypatch.setattr(InProcessHandler, "load_model", lambda _: Model())
+    monkeypatch.setattr(JobHandler, "load_model", lambda _: Model())
     file = write_lines(tmp_path / "in.jsonl", comment(1, BUSES))
     with mock_writer() as mock:
         for name in ("big", "big", "bigger"):

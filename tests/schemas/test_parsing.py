@@ -4,7 +4,7 @@ from gistline.schemas.errors import BadRecordError
 from gistline.schemas.events import Article, Comment, Issue, Like
 from gistline.schemas.fields import parse_time
 from gistline.schemas.limits import MAX_NESTING, MAX_RECORD_BYTES, MAX_TEXT_LENGTH
-from gistline.schemas.parsing import BadComment, parse_issue, parse_object, parse_thread_events
+from gistline.schemas.parsing import parse_issue, parse_object, parse_thread_events
 
 
 def events(fields):
@@ -91,12 +91,11 @@ def test_a_like_counts_one_unless_it_says_otherwise():
 
 def test_a_bad_comment_in_a_whole_thread_costs_only_itself():
     comments = [{"id": 1, "text": None}, {"id": 2, "text": "Fine.", "likes": -3}]
-    assert events({"thread_id": "t", "title": "News", "comments": comments}) == [
+    article, bad, good = events({"thread_id": "t", "title": "News", "comments": comments})
+    assert str(bad.error) == "comments[0]: text: expected a string, got null"
+    assert bad.payload == b'{"thread_id": "t", "comments": [{"id": 1, "text": null}]}'
+    assert [article, good] == [
         Article("t", "News"),
-        BadComment(
-            "comments[0]: text: expected a string, got null",
-            b'{"thread_id": "t", "comments": [{"id": 1, "text": null}]}',
-        ),
         Comment("t", "2", "Fine.", likes=-3),
     ]
 

@@ -1,5 +1,6 @@
 import pytest
 
+from gistline.schemas.errors import BadRecordError
 from gistline.schemas.limits import MAX_PAYLOAD_BYTES
 from gistline.schemas.rows import RejectRow, SummaryRow, TitleRow, next_revision, reject
 from gistline.schemas.tables import SCHEMAS
@@ -12,7 +13,7 @@ def test_a_row_has_exactly_the_columns_of_its_table(row):
 
 @pytest.mark.parametrize("payload", [b"\xff" * 50_000, "한".encode() * 50_000], ids=["bad", "long"])
 def test_a_payload_is_cut_to_the_stated_size(payload):
-    size = len(reject("here", "why", payload).payload.encode())
+    size = len(reject("here", BadRecordError("why"), payload).payload.encode())
     assert MAX_PAYLOAD_BYTES - 4 < size <= MAX_PAYLOAD_BYTES
 
 

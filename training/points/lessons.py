@@ -67,7 +67,7 @@ def read_labelled(files: Files) -> list[LabelledThread]:
     for record in read_records(files, "threads"):
         try:
             if record.damage:
-                raise BadRecordError(record.damage)
+                raise record.damage
             threads.append(LabelledThread.model_validate(parse_object(record.value or b"")))
         except BadRecordError as error:
             bad.add(record.origin, str(error))

@@ -12,7 +12,7 @@ from gistline.model_server.manifest import Manifest, fingerprint, read_manifest
 from gistline.model_server.serving.client import TritonClient
 from gistline.model_server.versions import REASON_FILE, Versions, seed_repository
 from gistline.pipelines.sources.locations import find_files
-from gistline.pipelines.tables.writing import sync
+from gistline.pipelines.storage.files import sync
 from gistline.schemas.errors import GistlineError, UsageError
 from gistline.training.recipe import Recipe
 from gistline.training.recipes import find_recipe

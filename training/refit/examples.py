@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -11,7 +12,8 @@ from typing import Any, NamedTuple, Protocol
 from gistline.pipelines.settings import Hints
 from gistline.pipelines.sources.files import file_names
 from gistline.pipelines.sources.locations import InputFile, find_files
-from gistline.pipelines.state.database import state_in
+from gistline.pipelines.storage.folder import Folder
+from gistline.schemas.errors import GistlineError
 from gistline.schemas.inference import Task
 from gistline.training.run import Run
 
@@ -57,17 +59,24 @@ class Harvest:
 
 class Sources(NamedTuple):
     archives: list[InputFile]
-    folders: list[Path]
+    folders: list[Folder]
     """Those that a stream or a backfill has written."""
 
     @classmethod
     def of(cls, inputs: Sequence[str], hints: Hints) -> "Sources":
-        folders = [given for given in inputs if state_in(Path(given)).is_file()]
+        folders = {given: folder for given in inputs if (folder := _output_folder(given))}
         archives = find_files([given for given in inputs if given not in folders], hints)
-        return cls(archives, [Path(folder).resolve() for folder in folders])
+        return cls(archives, list(folders.values()))
 
     def names(self) -> list[str]:
-        return file_names([*self.archives, *self.folders])
+        return file_names([*self.archives, *(Path(str(folder)) for folder in self.folders)])
+
+
+def _output_folder(given: str) -> Folder | None:
+    """What cannot be opened as one is left to be opened as an archive, which says why not."""
+    with suppress(GistlineError):
+        return folder if (folder := Folder.at(given)).exists() else None
+    return None
 
 
 class Judged(NamedTuple):

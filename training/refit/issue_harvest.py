@@ -3,13 +3,14 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from gistline.model_server.titles.checking.problems import title_problems
 from gistline.model_server.titles.proposing.candidates import overlap
-from gistline.pipelines.fold import UNTIMED
-from gistline.pipelines.state.database import read_database, state_in
-from gistline.pipelines.tables.reading import batches, snapshot
+from gistline.pipelines.core.fold import UNTIMED
+from gistline.pipelines.storage.folder import Folder
+from gistline.pipelines.storage.state.issues import IssueStore
+from gistline.pipelines.storage.state.kept import kept_issues
+from gistline.pipelines.storage.tables.reading import all_rows, snapshot
 from gistline.schemas.events import Issue
 from gistline.training.refit.examples import Example, Harvest, Sources, digest, mark_of
 from gistline.training.titles.issues import TitledIssue, read_issues
@@ -65,24 +66,22 @@ def example_of(issue: TitledIssue, time: int = UNTIMED) -> Example:
 def _versions(sources: Sources) -> Iterator[Issue]:
     yield from (issue for issue, _ in read_issues(sources.archives))
     for folder in sources.folders:
-        with read_database(state_in(folder)) as db:
-            kept = db.execute("SELECT * FROM kept_issues ORDER BY rowid").fetchall()
-            deleted = db.execute("SELECT id FROM issues WHERE deleted").fetchall()
+        kept, deleted = [], folder.erasures().issues
+        for db in folder.states():
+            kept += kept_issues(db)
+            deleted.update(IssueStore(db).deleted())
         if not (kept or sources.archives):
             log.warning("%s holds no bodies. Run its stream or backfill with --keep-text.", folder)
-        for key, title, body, created_at, time in kept:
-            yield Issue(key, body, title, created_at=created_at, updated_at=time)
-        yield from (Issue(key, deleted=True) for (key,) in deleted)
+        yield from kept
+        yield from (Issue(key, deleted=True) for key in deleted)
 
 
-def _rows(folder: Path) -> Iterator[tuple[str, str | None, list[str]]]:
+def _rows(folder: Folder) -> Iterator[tuple[str, str | None, list[str]]]:
     """The id, the original title and our suggestions, of every revision."""
     columns = ["issue_id", "original_title", "title", "alternatives"]
-    for path, content in snapshot(folder, "titles").items():
-        stored = batches("titles", path, columns, content)
-        for row in (row for batch in stored for row in batch.to_pylist()):
-            suggestions = [row["title"], *row["alternatives"]] if row["title"] else []
-            yield row["issue_id"], row["original_title"], suggestions
+    for row in all_rows(snapshot(folder.storage, "titles"), columns):
+        suggestions = [row["title"], *row["alternatives"]] if row["title"] else []
+        yield row["issue_id"], row["original_title"], suggestions
 
 
 def _time(issue: Issue) -> int:

@@ -1,13 +1,25 @@
 """Find the threads whose likes have settled."""
 
+import heapq
 import time
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 from gistline.model_server.language import guess_language
-from gistline.pipelines.fold import UNTIMED, Fact, Facts, Stamp, Thread, merge, thread_of
-from gistline.pipelines.state.database import read_database, state_in
-from gistline.pipelines.state.facts import FactStore
+from gistline.pipelines.core.comments import content_of
+from gistline.pipelines.core.fold import (
+    ARTICLE,
+    UNTIMED,
+    Fact,
+    Facts,
+    Slot,
+    Stamp,
+    Thread,
+    merge,
+    thread_of,
+)
+from gistline.pipelines.storage.folder import Folder
+from gistline.pipelines.storage.state.database import transaction
+from gistline.pipelines.storage.state.threads import ThreadStore
 from gistline.training.refit.examples import Example, Harvest, Sources, digest, mark_of
 from gistline.training.threads.reading import StoredThread, read_facts
 
@@ -23,7 +35,7 @@ def harvest_threads(
     settled_by = int((time.time() - settle_seconds) * 1e6)
     folds, notes = read_facts(sources.archives)
     for folder in sources.folders:
-        for key, facts in _stored(folder, list(folds), settled_by):
+        for key, facts in _stored(folder, set(folds), settled_by):
             folds[key] = merge([folds.get(key, {}), facts])
 
     harvest = Harvest()
@@ -58,16 +70,37 @@ def _unfit(thread: Thread, settled_by: int, languages: tuple[str, ...] | None) -
     return None
 
 
-def _stored(folder: Path, wanted: Iterable[str], settled_by: int) -> Iterator[tuple[str, Facts]]:
-    """The newest settled threads, and the `wanted` ones."""
-    with read_database(state_in(folder)) as db:
-        query = "SELECT id FROM threads WHERE time <= ? ORDER BY time DESC LIMIT ?"
-        settled = [key for (key,) in db.execute(query, (settled_by, _THREADS_PER_FOLDER))]
-        for key in dict.fromkeys([*settled, *wanted]):
-            db.execute("BEGIN")  # A stream may put the thread away between two reads.
-            row = db.execute("SELECT time FROM threads WHERE id = ?", (key,)).fetchone()
-            facts = FactStore(db, key).peek()
-            db.rollback()
-            if row:
-                counts = (slot for slot in facts if slot.kind == "count")
-                yield key, facts | {slot: Fact(Stamp(row[0]), facts[slot].value) for slot in counts}
+def _stored(folder: Folder, wanted: set[str], settled_by: int) -> Iterator[tuple[str, Facts]]:
+    """The newest settled threads, the `wanted` ones, and the deletions that concern them."""
+    newest: list[tuple[int, str, Facts]] = []
+    for key, at, facts in _candidates(folder, wanted, settled_by):
+        if key in wanted:
+            yield key, facts
+        elif at <= settled_by:
+            heapq.heappush(newest, (at, key, facts))
+            if len(newest) > _THREADS_PER_FOLDER:
+                heapq.heappop(newest)
+    yield from ((key, facts) for _, key, facts in sorted(newest, reverse=True))
+    # A cluster's stream has most threads in its runner, and only their deletions in the folder.
+    erasures, gone = folder.erasures(), Fact(Stamp(UNTIMED), None)
+    for key in wanted:
+        slots = [Slot("text", comment_id) for comment_id in erasures.comments.get(key, ())]
+        yield key, dict.fromkeys([*slots, *[ARTICLE] * (key in erasures.threads)], gone)
+
+
+def _candidates(
+    folder: Folder, wanted: set[str], settled_by: int
+) -> Iterator[tuple[str, int, Facts]]:
+    for db in folder.states():
+        store = ThreadStore(db)
+        for key in wanted.union(store.newest(settled_by, _THREADS_PER_FOLDER)):
+            with transaction(db, "DEFERRED"):  # A stream may put the thread away between two reads.
+                found = (thread := store.read(key)) and (
+                    key,
+                    thread.header.time,
+                    content_of(thread),
+                )
+            if found:
+                yield found
+    for thread in folder.quiet_threads():
+        yield thread.id, thread.header.time, content_of(thread)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gistline.model_server.manifest import FILE_NAME
-from gistline.pipelines.fold import Thread
+from gistline.pipelines.core.fold import Thread
 from gistline.pipelines.sources.locations import InputFile
 from gistline.schemas.inference import Method, Task, ThreadReply, ThreadRequest
 from gistline.training.network import finish

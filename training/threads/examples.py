@@ -9,7 +9,7 @@ from gistline.model_server.design import Design
 from gistline.model_server.language import guess_language
 from gistline.model_server.threads.reading.plain_text import plain_comment, plain_text
 from gistline.model_server.threads.writing.tokens import Encoded, ThreadTokenizer
-from gistline.pipelines.fold import Thread
+from gistline.pipelines.core.fold import Thread
 from gistline.training.sequences import Sequences
 
 _MIN_COMMENTS = 2

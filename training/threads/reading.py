@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gistline.pipelines.fold import (
+from gistline.pipelines.core.fold import (
     UNTIMED,
     Fact,
     Facts,
@@ -15,7 +15,7 @@ from gistline.pipelines.fold import (
     fold,
     thread_of,
 )
-from gistline.pipelines.parsing import thread_events_of
+from gistline.pipelines.core.parsing import thread_events_of
 from gistline.pipelines.sources.files import Files, read_records
 from gistline.schemas.errors import BadRecordError, OtherEventError
 from gistline.schemas.fields import repair
@@ -57,7 +57,7 @@ def read_facts(files: Files) -> tuple[dict[str, Facts], dict[str, Notes]]:
         try:
             for item in thread_events_of(record):
                 if isinstance(item, BadComment):
-                    bad.add(record.origin, item.reason)
+                    bad.add(record.origin, str(item.error))
                     continue
                 if not is_noted:
                     _note(parse_object(record.value or b""), notes[item.thread_id])

@@ -13,7 +13,7 @@ from gistline.model_server.hub import fetch_base_model
 from gistline.model_server.manifest import Manifest
 from gistline.model_server.networks.seq2seq import Seq2Seq
 from gistline.model_server.threads.writing.tokens import ThreadTokenizer
-from gistline.pipelines.fold import Thread
+from gistline.pipelines.core.fold import Thread
 from gistline.pipelines.sources.files import Files, file_names
 from gistline.schemas.errors import GistlineError
 from gistline.training.network import begin, blank_manifest, finish, mean_loss, train_network

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from gistline.pipelines.parsing import issue_of
+from gistline.pipelines.core.parsing import issue_of
+from gistline.pipelines.core.record import Record
 from gistline.pipelines.sources.files import Files, read_records
-from gistline.pipelines.sources.record import Record
 from gistline.schemas.errors import BadRecordError, OtherEventError
 from gistline.schemas.events import Issue
 from gistline.schemas.fields import repair

@@ -1,4 +1,4 @@
-"""`python -m gistline.training.titles.stock_phrases FILE...` learns which phrases are templates'."""
+"""`python -m gistline.training.titles.stock_phrases FILE...` learns the phrases of templates."""
 
 import sys
 from collections import Counter, defaultdict

@@ -14,7 +14,7 @@ from gistline.pipelines.sources.containers.headers import (
     named,
     names_of,
 )
-from gistline.pipelines.sources.containers.item import Item, UnreadableError
+from gistline.pipelines.sources.containers.item import CutShortError, Item, UnreadableError
 from gistline.pipelines.sources.containers.unpacking import DAMAGE, Member
 from gistline.schemas.errors import first_sentence
 
@@ -39,7 +39,7 @@ def workbook_items(member: Member, vocabulary: Vocabulary) -> Iterator[Item]:
                     refusals.append(refusal)
         except _WORKBOOK_DAMAGE as error:
             cause = first_sentence(error)
-            raise UnreadableError(f"damaged xlsx file, unread from here on: {cause}") from None
+            raise CutShortError(f"damaged xlsx file, unread from here on: {cause}") from None
     if refusals and len(refusals) == len(sheets):
         raise max(refusals, key=lambda refusal: len(str(refusal)))
 
@@ -66,7 +66,7 @@ def parquet_items(member: Member, vocabulary: Vocabulary) -> Iterator[Item]:
         try:
             file = pq.ParquetFile(source, buffer_size=2**20, pre_buffer=False)
         except (pa.ArrowException, OSError) as error:
-            raise UnreadableError(f"damaged Parquet file: {first_sentence(error)}") from None
+            raise CutShortError(f"damaged Parquet file: {first_sentence(error)}") from None
         schema, done = file.schema_arrow, 0
         is_flat = not any(pa.types.is_nested(field.type) for field in schema)
         names = vocabulary.checked(schema.names) if is_flat else schema.names
@@ -80,6 +80,6 @@ def parquet_items(member: Member, vocabulary: Vocabulary) -> Iterator[Item]:
                         yield Item(f":{number}", row, form="row")
             except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
                 cause = f"unread to row {done}: {first_sentence(error)}"
-                yield Item(f":{number + 1}", damage=f"damaged Parquet file, {cause}")
+                yield Item(f":{number + 1}", damage=CutShortError(f"damaged Parquet file, {cause}"))
             share = done / max(1, file.metadata.num_rows)
             member.meter.read = max(member.meter.read, int(share * (member.meter.size or 0)))

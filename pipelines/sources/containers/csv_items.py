@@ -1,4 +1,4 @@
-"""Read delimited text. A damaged row costs only itself."""
+"""Read delimited text. `csv` parses it; what is ours makes a damaged row cost only itself."""
 
 import csv
 import io
@@ -15,12 +15,12 @@ from gistline.pipelines.sources.containers.headers import (
     names_of,
 )
 from gistline.pipelines.sources.containers.item import Item, UnreadableError
-from gistline.pipelines.sources.containers.text import Window
+from gistline.pipelines.sources.containers.text import Window, undecodable
+from gistline.schemas.errors import BadRecordError
 from gistline.schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
 
 _DELIMITERS = ",;\t|"
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
-_NOT_UTF8 = "invalid UTF-8: and not UTF-16 or Windows-1252 either. Save the file as UTF-8"
 
 
 class _Lines:
@@ -90,7 +90,8 @@ def _rows(lines: _Lines, delimiter: str, header: list[str], names: list[str]) ->
             except csv.Error as error:
                 problem = str(error).replace("unexpected end of data", "a quote is never closed")
             if problem:
-                damaged = damaged or Item(place, None, "", "row", f"invalid CSV: {problem}")
+                cause = BadRecordError(f"invalid CSV: {problem}", "invalid file")
+                damaged = damaged or Item(place, None, "", "row", cause)
                 text = f"{damaged.text}{lines.settle(1)}"[:MAX_PAYLOAD_BYTES]
                 damaged = damaged._replace(text=text)
                 continue
@@ -98,7 +99,9 @@ def _rows(lines: _Lines, delimiter: str, header: list[str], names: list[str]) ->
             if cells and cells != header and any(map(str.strip, cells)) and not is_total(cells):
                 yield from [damaged] if damaged else []
                 damaged = None
-                damage = _NOT_UTF8 if not text.isascii() and _ESCAPED_BYTE.search(text) else None
+                damage = (
+                    undecodable() if not text.isascii() and _ESCAPED_BYTE.search(text) else None
+                )
                 yield Item(place, named(names, cells), text.removesuffix("\n"), "row", damage)
     except UnreadableError:
         yield from [damaged] if damaged else []

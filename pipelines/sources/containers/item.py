@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from gistline.schemas.errors import GistlineError
+from gistline.schemas.errors import BadRecordError, Cause
 
 
 class Item(NamedTuple):
@@ -14,8 +14,18 @@ class Item(NamedTuple):
     """As it stands in the file, with each byte that is not UTF-8 as a surrogate escape."""
     form: Literal["line", "json", "row", "xml"] = "json"
     """A `line` is a JSON value with a line to itself, as in JSON Lines."""
-    damage: str | None = None
+    damage: BadRecordError | None = None
 
 
-class UnreadableError(GistlineError):
+class UnreadableError(BadRecordError):
     """Nothing more can be read from this file. The message says why."""
+
+    def __init__(self, reason: str, cause: Cause = "invalid file") -> None:
+        super().__init__(reason, cause)
+
+
+class CutShortError(UnreadableError):
+    """All before this place has been read."""
+
+    def __init__(self, reason: str, cause: Cause = "records lost") -> None:
+        super().__init__(reason, cause)

@@ -1,6 +1,7 @@
 """Read JSON Lines, arrays and documents a value at a time, and find the next value after damage.
 
-The streaming parsers that exist stop at the first error, so this one steers the standard decoder.
+A damaged record must cost only itself. Streaming parsers such as ijson stop for good at the first
+error, so this steers the standard decoder.
 """
 
 import json
@@ -9,9 +10,10 @@ from collections.abc import Callable, Generator, Iterator
 from itertools import count
 from typing import Any
 
-from gistline.pipelines.sources.containers.item import Item
+from gistline.pipelines.sources.containers.item import CutShortError, Item
 from gistline.pipelines.sources.containers.text import Window
-from gistline.schemas.limits import MAX_NESTING, MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
+from gistline.schemas.errors import BadRecordError, RecordTooDeepError, RecordTooLargeError
+from gistline.schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
 
 LISTS = (
     *("issues", "bugs", "tickets", "threads", "posts", "comments"),
@@ -34,8 +36,13 @@ _MAX_WRAPPERS = 4
 Wrap = Callable[[Any], Any]
 
 
-class _BrokenError(Exception):
-    """The value at the window's position does not parse. The message is a reject's reason."""
+class _InvalidJsonError(BadRecordError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, "invalid JSON")
+
+
+_BROKEN = (_InvalidJsonError, RecordTooLargeError, RecordTooDeepError)
+"""The value at the window's position does not parse."""
 
 
 def looks_like_json(head: str) -> bool:
@@ -54,7 +61,7 @@ def json_items(window: Window) -> Iterator[Item]:
             continue
         try:
             value, text = _value(window)
-        except _BrokenError as error:
+        except _BROKEN as error:
             is_line = is_lines or token != "{" or _ANOTHER_RECORD.match(window.text, window.at)
             yield from [_bad_line(window, error)] if is_line else _salvaged(window, error)
             continue
@@ -85,27 +92,25 @@ def _value(window: Window) -> tuple[Any, str]:
             if is_cut and window.grow():
                 continue
             if is_cut and window.is_full():
-                raise _BrokenError(
-                    f"too large: over the limit of {MAX_RECORD_BYTES:,} bytes"
-                ) from None
-            raise _BrokenError(f"invalid JSON: {cause} at character {offset}") from None
+                raise RecordTooLargeError from None
+            raise _InvalidJsonError(f"invalid JSON: {cause} at character {offset}") from None
         except RecursionError:
-            raise _BrokenError(
-                f"nested too deeply: over the limit of {MAX_NESTING} levels"
-            ) from None
+            raise RecordTooDeepError from None
         except ValueError:
-            raise _BrokenError("invalid JSON: a number has too many digits") from None
+            raise _InvalidJsonError("invalid JSON: a number has too many digits") from None
         if end < len(window.text) or not window.grow():  # A number may go on.
             return value, window.take(end)
 
 
-def _bad_line(window: Window, error: _BrokenError) -> Item:
+def _bad_line(window: Window, error: BadRecordError) -> Item:
     place = f":{window.line}"
     line = window.next_line()
     if len(line) > MAX_RECORD_BYTES and not line.endswith("\n"):
         window.skip_to(_LINE_END)
     # Without a reason of ours it is parsed again alone, and so is told of as in Kafka.
-    return Item(place, None, line.strip(), "line", str(error) if "too " in str(error) else None)
+    return Item(
+        place, None, line.strip(), "line", None if isinstance(error, _InvalidJsonError) else error
+    )
 
 
 def _elements(window: Window, wrap: Wrap) -> Generator[Item, None, bool]:
@@ -121,17 +126,16 @@ def _elements(window: Window, wrap: Wrap) -> Generator[Item, None, bool]:
             return True
         if not token:
             window.raise_damage()
-            yield Item(place, damage="damaged JSON: the file ends inside an array")
+            yield Item(place, damage=CutShortError("damaged JSON: the file ends inside an array"))
             break
         try:
             value, text = _value(window)
-        except _BrokenError as error:
+        except _BROKEN as error:
             passed, has_more = _skip_element(window, model)
             if not has_more:
                 window.raise_damage()
-            yield Item(
-                place, None, passed, damage=f"{error}{'' if has_more else '; unread from here on'}"
-            )
+            reason = f"{error}{'' if has_more else '; unread from here on'}"
+            yield Item(place, None, passed, damage=BadRecordError(reason, error.cause))
             if not has_more:
                 break
             continue
@@ -155,7 +159,7 @@ def _skip_element(window: Window, model: dict[str, Any]) -> tuple[str, bool]:
         line = window.line
         try:
             value, text = _value(window)
-        except _BrokenError:
+        except _BROKEN:
             passed += window.take(window.at + 1)
             continue
         if 2 * len(value.keys() & model.keys()) >= len(model):
@@ -164,7 +168,7 @@ def _skip_element(window: Window, model: dict[str, Any]) -> tuple[str, bool]:
         passed += text
 
 
-def _salvaged(window: Window, error: _BrokenError) -> Iterator[Item]:
+def _salvaged(window: Window, error: BadRecordError) -> Iterator[Item]:
     """An object that is too large or damaged may still list sound records."""
     place, start = f":{window.line}", window.text[window.at : window.at + MAX_PAYLOAD_BYTES]
     has_listed = False
@@ -174,14 +178,14 @@ def _salvaged(window: Window, error: _BrokenError) -> Iterator[Item]:
             yield item
         if has_listed:
             return
-    except _BrokenError as later:
+    except _BROKEN as later:
         if has_listed:
             place, start, error = f":{window.line}", "", later
         passed, _ = window.skip_to(re.compile(r"\n(?=[{\[])"))
         start = start or passed
     if not _peek(window):
         window.raise_damage()
-    yield Item(place, None, start.strip(), damage=str(error))
+    yield Item(place, None, start.strip(), damage=error)
 
 
 def _listed(window: Window, wrap: Wrap, depth: int) -> Generator[Item, None, bool]:
@@ -194,7 +198,7 @@ def _listed(window: Window, wrap: Wrap, depth: int) -> Generator[Item, None, boo
             continue
         key = _value(window)[0]
         if not isinstance(key, str) or _peek(window) != ":":
-            raise _BrokenError("invalid JSON: expected a key and a colon")
+            raise _InvalidJsonError("invalid JSON: expected a key and a colon")
         window.take(window.at + 1)
         token = _peek(window)
         opener = token if key in LISTS and depth <= _MAX_WRAPPERS else ""

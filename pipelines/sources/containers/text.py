@@ -1,56 +1,30 @@
 """Read a file as text, through a window that moves along it."""
 
-import codecs
 import io
 import re
 
+from gistline.pipelines.sources.containers.decoding import Decoder
 from gistline.pipelines.sources.containers.item import UnreadableError
 from gistline.pipelines.sources.containers.unpacking import Member
+from gistline.schemas.errors import BadRecordError
 from gistline.schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
 
 _CHUNK_BYTES = 64 * 1024
 _OVERLAP = 2_048  # The longest match that `Window.skip_to` must find across two chunks.
-_HIGH_BYTES = re.compile(rb"[\x80-\xff]+")
-_WESTERN = re.compile(rb"[^\x00-\x7f\x81\x8d\x8f\x90\x9d\xfe\xff]{1,3}")
 
 
-def _is_western(run: bytes) -> bool:
-    """Other scripts' legacy encodings, and binary data, come in longer runs."""
-    return bool(_WESTERN.fullmatch(run)) and "\ufffd" in run.decode(errors="replace")
-
-
-def _western_or_escaped(error: UnicodeError) -> tuple[str | bytes, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    run = _HIGH_BYTES.match(error.object, error.start)
-    assert run is not None
-    is_western = _is_western(run[0]) and not re.match(rb"\xed[\xa0-\xbf]", run[0])
-    return run[0].decode("cp1252" if is_western else "ascii", "surrogateescape"), run.end()
-
-
-codecs.register_error("gistline-western", _western_or_escaped)
-
-
-def encoding_of(head: bytes) -> tuple[str, str]:
-    """The codec and its error handler. Bytes that fit none are kept, and cost only their record."""
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" in head[:200]:
-        return "utf-32" if head.startswith(codecs.BOM_UTF32_LE) else "utf-16", "replace"
-    if re.match(rb"(?:[^\0]\0){2}|(?:\0[^\0]){2}", head):
-        return "utf-16-le" if head[0] else "utf-16-be", "replace"
-    runs = _HIGH_BYTES.findall(head)
-    if 2 * sum(map(_is_western, runs)) > len(runs) and not re.search(
-        rb"\xed[\xa0-\xbf][\x80-\xbf]", head
-    ):
-        return "cp1252", "surrogateescape"
-    return "utf-8-sig", "surrogateescape" if runs else "gistline-western"
+def undecodable() -> BadRecordError:
+    return BadRecordError(
+        "invalid UTF-8: save the file as UTF-8, or name its encoding with --encoding",
+        "invalid UTF-8",
+    )
 
 
 class Window:
     """`text[at:]` is what has been read from the file and not yet taken. Lines end in LF."""
 
-    def __init__(self, member: Member) -> None:
-        encoding, errors = encoding_of(member.head)
-        decoder = codecs.getincrementaldecoder(encoding)(errors)
-        self._decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
+    def __init__(self, member: Member, encoding: str | None) -> None:
+        self._decoder = io.IncrementalNewlineDecoder(Decoder(member.name, encoding), translate=True)
         self._member = member
         self._error: UnreadableError | None = None
         self._has_ended = False

@@ -1,4 +1,7 @@
-"""Open compressed files and zip archives, by their first bytes and within bounds."""
+"""Open compressed files and zip archives, by their first bytes and within bounds.
+
+The libraries do the unpacking. What is ours bounds it, and keeps all that stands before any damage.
+"""
 
 import bz2
 import gzip
@@ -17,7 +20,7 @@ from typing import IO, Any
 
 from stream_unzip import UnzipError, stream_unzip
 
-from gistline.pipelines.sources.containers.item import UnreadableError
+from gistline.pipelines.sources.containers.item import CutShortError, UnreadableError
 from gistline.pipelines.sources.locations import is_visible
 from gistline.schemas.errors import first_sentence
 from gistline.schemas.limits import FREE_EXPANSION_BYTES, MAX_ARCHIVE_DEPTH, MAX_EXPANSION
@@ -54,9 +57,10 @@ class Meter:
     def expand(self, count: int) -> None:
         self.expanded += count
         if self.expanded > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * (self.size or self.read)):
-            raise UnreadableError(
+            raise CutShortError(
                 f"too large: it expands to over {MAX_EXPANSION} times its size, and is unread "
-                "from here on. If you trust it, unpack it first"
+                "from here on. If you trust it, unpack it first",
+                "too large",
             )
 
 
@@ -139,7 +143,7 @@ def _unpacked(member: Member, depth: int) -> Iterator[Member]:
         yield member
     elif depth == MAX_ARCHIVE_DEPTH:
         limit = f"nested too deeply: over the limit of {MAX_ARCHIVE_DEPTH} archives in each other"
-        yield _failed(member, member.name, UnreadableError(limit))
+        yield _failed(member, member.name, UnreadableError(limit, "too deep"))
     elif codec:
         read = partial(codec[1](member).read1, _CHUNK_BYTES)
         yield from _unpacked(Member(member.name, read, member.meter, codec[0], None), depth + 1)
@@ -204,4 +208,4 @@ def _failed(archive: Member, name: str, error: UnreadableError) -> Member:
 
 
 def _damaged(packing: str, error: Exception) -> UnreadableError:
-    return UnreadableError(f"damaged {packing} file, unread from here on: {first_sentence(error)}")
+    return CutShortError(f"damaged {packing} file, unread from here on: {first_sentence(error)}")

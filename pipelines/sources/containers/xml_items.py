@@ -7,9 +7,11 @@ DTD, so no entity is expanded and nothing is fetched.
 import re
 from collections.abc import Collection, Iterator, Mapping
 from xml.etree import ElementTree
+from xml.parsers import expat
 
-from gistline.pipelines.sources.containers.item import Item, UnreadableError
-from gistline.pipelines.sources.containers.text import Window
+from gistline.pipelines.sources.containers.item import CutShortError, Item, UnreadableError
+from gistline.pipelines.sources.containers.text import Window, undecodable
+from gistline.schemas.errors import BadRecordError, RecordTooLargeError
 from gistline.schemas.limits import MAX_RECORD_BYTES
 
 _PROLOG = re.compile(r"(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^\[>]|\[.*?\])*+>)*+", re.S)
@@ -45,19 +47,19 @@ def xml_items(window: Window, records: Mapping[str, Collection[str]]) -> Iterato
         try:
             value = ElementTree.fromstring(f"<r{prefixes}>{_FORBIDDEN.sub('', text)}</r>")[0]
         except UnicodeEncodeError:
-            yield Item(place, None, text, "xml", "invalid UTF-8: save the file as UTF-8")
-        except (ElementTree.ParseError, IndexError) as error:
+            yield Item(place, None, text, "xml", undecodable())
+        except ElementTree.ParseError as error:
+            reason = f"invalid XML: {expat.ErrorString(error.code)}, in this <{match[1]}>"
+            damage = BadRecordError(reason, "invalid file")
             is_large = len(text) > MAX_RECORD_BYTES
-            cause = f"invalid XML: {str(error).partition(':')[0]}, in this <{match[1]}>"
-            limit = f"too large: over the limit of {MAX_RECORD_BYTES:,} bytes"
-            yield Item(place, None, text, "xml", limit if is_large else cause)
+            yield Item(place, None, text, "xml", RecordTooLargeError() if is_large else damage)
             if window.at == len(window.text) and not window.grow():
                 return
         else:
             yield Item(place, value, text, "xml")
     if not match and not root[2].endswith("/"):
         window.raise_damage()
-        yield Item(f":{window.line}", damage=f"damaged XML: the file ends before </{root[1]}>")
+        raise CutShortError(f"damaged XML: the file ends before </{root[1]}>")
 
 
 def _record(window: Window, tag: str) -> str:

@@ -11,7 +11,7 @@ from gistline.pipelines.sources.formats.adapter import Adapter, Fields, at, list
 from gistline.schemas.errors import OtherEventError
 
 HALF = "half of a bug"
-"""The key of a draft that `Halves` is to complete."""
+"""The key of a draft that `BugJoiner` is to complete."""
 
 _ATTACHMENT = re.compile(r"\ACreated (?:an )?attachment [^\n]*\n[^\n]*\n*")
 
@@ -58,7 +58,7 @@ def read_bug(bug: Element) -> Iterator[Fields]:
     yield draft | {"body": _own_words(bug.findtext("long_desc/thetext"))}
 
 
-class Halves:
+class BugJoiner:
     """The REST API gives bugs and their comments in separate replies. They meet here, on disk."""
 
     def __init__(self) -> None:

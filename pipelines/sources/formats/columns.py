@@ -6,13 +6,17 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from gistline.pipelines.sources.formats.adapter import Fields
+from gistline.schemas.errors import BadRecordError
 
 _NAMES_SHOWN = 40
-NO_COLUMN = "missing. No column holds"
+
+
+class NoColumnError(BadRecordError):
+    """A record lacks the one field that it must have, so its whole file probably does."""
 
 
 class Synonyms:
-    """Each field's names, the best first. Letter case, spaces and punctuation do not count."""
+    """Each field's names, the best first. OutboxRow case, spaces and punctuation do not count."""
 
     def __init__(self, names: Mapping[str, str]) -> None:
         self._names = {field: own.split() for field, own in names.items()}
@@ -37,6 +41,6 @@ def lacking(field: str, columns: Iterable[str]) -> str:
     names = [name[:40] for name in dict.fromkeys(columns) if name]
     found = ", ".join(names[:_NAMES_SHOWN]) + (", …" if len(names) > _NAMES_SHOWN else "")
     return (
-        f"{field}: {NO_COLUMN} the {field}; found {found or 'none'}. Export it "
+        f"{field}: missing. No column holds the {field}; found {found or 'none'}. Export it "
         f"too, or name it with --map {field}=COLUMN"
     )

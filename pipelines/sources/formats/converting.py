@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
+from gistline.pipelines.core.record import Kind, Record
 from gistline.pipelines.sources.containers.item import Item
 from gistline.pipelines.sources.containers.json_items import LISTS
 from gistline.pipelines.sources.formats import bugzilla, comment_rows, issue_rows
 from gistline.pipelines.sources.formats.adapter import Fields, Part
-from gistline.pipelines.sources.formats.columns import lacking
+from gistline.pipelines.sources.formats.columns import NoColumnError, lacking
 from gistline.pipelines.sources.formats.finishing import Finisher
 from gistline.pipelines.sources.formats.own_events import (
     THREAD_TYPES,
@@ -19,7 +20,6 @@ from gistline.pipelines.sources.formats.own_events import (
 )
 from gistline.pipelines.sources.formats.registry import ADAPTERS, XML_ADAPTERS
 from gistline.pipelines.sources.formats.vocabulary import NEEDED
-from gistline.pipelines.sources.record import Kind, Record
 from gistline.schemas.errors import BadRecordError, OtherEventError
 from gistline.schemas.mapping import FieldMapping
 
@@ -31,12 +31,12 @@ class Converter:
     """For one file. The records' positions are left at 0."""
 
     def __init__(
-        self, kind: Kind, mapping: FieldMapping, finisher: Finisher, halves: bugzilla.Halves
+        self, kind: Kind, mapping: FieldMapping, finisher: Finisher, joiner: bugzilla.BugJoiner
     ) -> None:
         self._kind = kind
         self._mapping = mapping
         self._finisher = finisher
-        self._halves = halves
+        self._joiner = joiner
         self._synonyms = issue_rows.COLUMNS if kind == "issues" else comment_rows.COLUMNS
 
     def records(self, origin: str, item: Item) -> Iterator[Record]:
@@ -57,7 +57,7 @@ class Converter:
                 yield Record(self._kind, origin, b"", 0, skip=str(other))
             except BadRecordError as error:
                 payload = _encoded(item.text) if item.text else _dumped(part.value)
-                yield Record(self._kind, origin, payload, 0, damage=str(error))
+                yield Record(self._kind, origin, payload, 0, damage=error.with_traceback(None))
             inner = Item("", form="row" if item.form == "row" else "json")
             places = [f"{origin}[{n}]" for n in range(len(parts))] if parts[1:] else [origin]
             waiting += reversed([(at, p, inner) for at, p in zip(places, parts, strict=False)])
@@ -70,7 +70,7 @@ class Converter:
             drafts = XML_ADAPTERS[value.tag](value)
             return self._finished(origin, drafts, part, [child.tag for child in value])
         if not isinstance(value, dict):
-            raise BadRecordError("expected a JSON object, got a single value")
+            raise BadRecordError("expected a JSON object, got a single value", "invalid JSON")
         may_be_event = item.form != "row" or isinstance(value.get("comments"), list)
         may_be_event &= not (kind == "issues" and self._finisher.project)
         if may_be_event and not self._mapping and is_event(kind, value):
@@ -143,26 +143,26 @@ class Converter:
             draft |= self._mapped(part.value, draft.get("type")) if "url" in mapped else mapped
             if self._kind == "threads":
                 if draft["type"] == "comment" and "text" not in draft:
-                    raise BadRecordError(lacking("text", columns))
+                    raise NoColumnError(lacking("text", columns))
                 yield from map(_dumped, self._finisher.thread_events(draft))
                 continue
             if "id" in mapped:
                 draft["number"] = draft.pop("id")
             if bugzilla.HALF in draft and "body" not in mapped:
-                self._halves.add(
+                self._joiner.add(
                     origin, self._finisher.issue(draft) | {bugzilla.HALF: list(columns)}
                 )
             elif "body" in draft or draft.get("deleted"):
                 yield _dumped(self._finisher.issue(draft))
             else:
-                raise BadRecordError(lacking("body", columns))
+                raise NoColumnError(lacking("body", columns))
 
 
-def joined_bugs(halves: bugzilla.Halves) -> Iterator[Record]:
-    for origin, event in halves.joined():
+def joined_bugs(joiner: bugzilla.BugJoiner) -> Iterator[Record]:
+    for origin, event in joiner.joined():
         columns = event.pop(bugzilla.HALF)
         hint = ". Or add the reply of Bugzilla's /rest/bug/ID/comment to the input"
-        damage = None if "body" in event else lacking("body", columns) + hint
+        damage = None if "body" in event else NoColumnError(lacking("body", columns) + hint)
         yield Record("issues", origin, _dumped(event), 0, damage=damage)
 
 

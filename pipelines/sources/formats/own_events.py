@@ -5,10 +5,10 @@ Events go on as they are, so that a file and a topic give the same rows and the 
 
 from contextlib import suppress
 
+from gistline.pipelines.core.record import Kind
 from gistline.pipelines.sources.formats import comment_rows, github, issue_rows
 from gistline.pipelines.sources.formats.adapter import Fields
 from gistline.pipelines.sources.formats.spelling import Calendar
-from gistline.pipelines.sources.record import Kind
 from gistline.schemas.fields import parse_time
 
 THREAD_TYPES = ("article", "comment", "likes", "like", "delete")

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from xml.etree.ElementTree import Element
 
+from gistline.pipelines.core.record import Kind
 from gistline.pipelines.sources.formats import bugzilla, disqus, github, jira, reddit, youtube
 from gistline.pipelines.sources.formats.adapter import Adapter, Fields
-from gistline.pipelines.sources.record import Kind
 
 ADAPTERS: dict[Kind, list[Adapter]] = {
     "issues": [

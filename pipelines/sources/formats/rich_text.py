@@ -1,11 +1,15 @@
-"""Turn Jira's two forms of rich text into the Markdown that the title model reads."""
+"""Turn Jira's two forms of rich text into the Markdown that the title model reads.
+
+A row holds the hash of its body, so the same export must give the same Markdown in every release.
+That is why the standard library only parses the HTML, and the spelling is this table's.
+"""
 
 import re
 from html.parser import HTMLParser
 from typing import Any
 
 from gistline.pipelines.sources.formats.adapter import at, listed
-from gistline.schemas.errors import BadRecordError
+from gistline.schemas.errors import RecordTooDeepError
 from gistline.schemas.limits import MAX_NESTING
 
 _BLOCK = ("\n\n", "\n\n")
@@ -36,7 +40,7 @@ def from_document(document: dict[str, Any]) -> str:
 
 def _node(node: Any, depth: int) -> str:
     if depth > MAX_NESTING // 2:
-        raise BadRecordError(f"nested too deeply: over the limit of {MAX_NESTING} levels")
+        raise RecordTooDeepError
     kind = str(at(node, "type"))
     own = at(node, "text") or at(node, "attrs.text") or at(node, "attrs.url") or ""
     if any(at(mark, "type") == "code" for mark in listed(at(node, "marks"))):

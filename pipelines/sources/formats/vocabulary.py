@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from gistline.pipelines.core.record import Kind
 from gistline.pipelines.sources.containers.item import UnreadableError
 from gistline.pipelines.sources.formats import comment_rows, issue_rows
 from gistline.pipelines.sources.formats.columns import lacking, plain
-from gistline.pipelines.sources.record import Kind
 from gistline.schemas.mapping import LEFT_OUT, FieldMapping
 
 NEEDED: dict[Kind, str] = {"issues": "body", "threads": "text"}
@@ -34,5 +34,5 @@ class Columns:
                 self._note(f"has no column '{paths[0]}', which --map names for {field}")
         is_articles = self._kind == "threads" and comment_rows.is_article(fields)
         if NEEDED[self._kind] not in fields and not is_articles:
-            raise UnreadableError(lacking(NEEDED[self._kind], names))
+            raise UnreadableError(lacking(NEEDED[self._kind], names), "invalid field")
         return names

@@ -23,7 +23,7 @@ RULES = Rules(beams=3, min_tokens=2, max_tokens=6, no_repeat=2, end=END)
 BODIES = [[0, *range(5 + n, 9 + 4 * n), END] for n in range(7)]
 
 
-def bart(_):
+def bart(folder):
     torch.manual_seed(0)
     sizes = {"layers": 2, "attention_heads": 4, "ffn_dim": 96}
     stacks = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in sizes.items()}
@@ -34,7 +34,12 @@ def bart(_):
             if name.endswith("bias"):
                 weight.normal_(std=0.1)
         network.final_logits_bias[0, END] = 2.5
-    return network, partial(export_bart, network)
+    network.save_pretrained(folder)
+    lora = LoraConfig(r=2, lora_alpha=4, target_modules=["v_proj", "fc2"], init_lora_weights=False)
+    adapted = get_peft_model(network, lora).eval()
+    adapted.save_pretrained(folder)
+    weights = AdaptedWeights(folder, folder / "adapter_model.safetensors")
+    return adapted, partial(export_bart, weights)
 
 
 def t5(folder):

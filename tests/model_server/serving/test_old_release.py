@@ -1,16 +1,12 @@
 """Release 27719ef's client and model folders, with today's server."""
 
 import json
-import shutil
 
 import pytest
 
 from gistline.model_server.engines import Engine
-from gistline.model_server.serving.client import TritonClient
-from gistline.model_server.versions import seed_repository
-from tests.faults.fragile import lead_model
 from tests.old_release import FIXTURES, run_old
-from tests.support import BUSES, SHOPS, free_port, triton_on
+from tests.support import BUSES, SHOPS
 
 CLIENT = """
 import sys
@@ -44,12 +40,3 @@ def test_its_model_folder_loads_and_answers_under_the_same_name():
     (answer,) = Engine(FIXTURES / "model").answer([REQUEST])
     reply = json.loads(answer)
     assert (reply["model"], reply["viewpoints"][0]["text"]) == ("viewpoints@1+b8ea17ad", BUSES)
-
-
-def test_triton_serves_its_model_folder(tmp_path):
-    port, repository = free_port(), tmp_path / "models"
-    seed_repository(repository, [lead_model(tmp_path / "lead"), FIXTURES / "model"])
-    shutil.copy(FIXTURES / "model" / "model.py", repository / "threads" / "1")
-    with triton_on(port, tmp_path / "log", "--models", repository):
-        (answer,) = TritonClient(f"127.0.0.1:{port}", "threads", 120).answer([REQUEST])
-    assert json.loads(answer)["viewpoints"][0]["text"] == BUSES

@@ -3,8 +3,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from gistline.pipelines.fold import thread_of
-from gistline.pipelines.parsing import Chunk, parse_chunk
+from gistline.pipelines.core.fold import thread_of
+from gistline.pipelines.core.parsing import Chunk, parse_chunk
 from gistline.pipelines.settings import Hints
 from gistline.pipelines.sources.files import read_records
 from gistline.pipelines.sources.locations import find_files

@@ -5,8 +5,8 @@ from itertools import count
 
 import pytest
 
-from gistline.pipelines.backfill import backfill
-from gistline.pipelines.freshness import Timing
+from gistline.pipelines.core.freshness import Timing
+from gistline.pipelines.drivers.backfill import backfill
 from gistline.pipelines.settings import Hints, Settings
 from gistline.training.refit.examples import REGRESSION_SETS, Example, Sources, TooLittleDataError
 from gistline.training.refit.issue_harvest import harvest_issues

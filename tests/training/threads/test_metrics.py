@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from gistline.pipelines.fold import Thread
+from gistline.pipelines.core.fold import Thread
 from gistline.schemas.inference import ThreadComment
 from gistline.training.threads.metrics import UnicodeTokenizer, score_summary
 from gistline.training.threads.reading import Notes, StoredThread

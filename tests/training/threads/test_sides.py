@@ -1,6 +1,6 @@
 """Each figure here was worked out on paper."""
 
-from gistline.pipelines.fold import Thread
+from gistline.pipelines.core.fold import Thread
 from gistline.schemas.inference import ThreadComment, ThreadReply
 from gistline.training.threads.reading import Notes, StoredThread
 from gistline.training.threads.sides import side_scores

@@ -12,7 +12,7 @@ from gistline.model_server.networks.assembly import assemble
 from gistline.model_server.networks.search import beam_search
 from gistline.model_server.threads.reading.plain_text import plain_comment
 from gistline.model_server.threads.writing.tokens import Encoded, ThreadTokenizer, social_attention
-from gistline.pipelines.fold import Thread
+from gistline.pipelines.core.fold import Thread
 from gistline.schemas.inference import ThreadComment
 from gistline.training.threads.examples import discussions_of, draw_by_likes, draw_example
 from gistline.training.threads.recipes import RECIPES

@@ -1,4 +1,4 @@
-"""`python -m gistline.training.points.corpus DATA OUT` writes a file of lessons for each part into OUT.
+"""`python -m gistline.training.points.corpus DATA OUT` writes each part's lessons into OUT.
 
 DATA holds the public sets, under the names that docs/training.md lists.
 """

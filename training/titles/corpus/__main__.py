@@ -1,4 +1,4 @@
-"""`python -m gistline.training.titles.corpus DATA OUT` writes `writer.jsonl` and `checker.jsonl` into OUT.
+"""`python -m gistline.training.titles.corpus DATA OUT` writes `writer.jsonl` and `checker.jsonl`.
 
 DATA is the folder of the public issues. `public.jsonl.gz` names some of them, each with a title
 that a model wrote, and perhaps that model's grades of other titles; `{}` is the reporter's.

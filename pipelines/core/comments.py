@@ -1,0 +1,126 @@
+"""Merge new facts into a thread's state, and read its comments back out of it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from gistline.pipelines.core.fold import (
+    ARTICLE,
+    UNTIMED,
+    Fact,
+    Facts,
+    Slot,
+    SlotKind,
+    Stamp,
+    Standing,
+    added,
+    is_deletion,
+    known_time,
+    outranks,
+)
+from gistline.pipelines.core.state import ThreadState
+
+_CONTENT: tuple[SlotKind, ...] = ("article", "text", "excluded", "url")
+
+_Replaced = tuple[Slot, Fact, Fact | None]
+
+
+@dataclass
+class Merged:
+    """What new facts changed in a thread."""
+
+    facts: int = 0
+    newest: int = UNTIMED
+    newest_replaced: int = UNTIMED
+    content: bool = False
+    """Whether more than likes changed."""
+    withdrawn: bool = False
+    """Whether some text may no longer be shown."""
+    deleted: list[str] = field(default_factory=list)
+    """The comments' ids, or "" for the whole thread."""
+
+    def note(self, slot: Slot, fact: Fact, old: Fact | None) -> None:
+        self.facts += 1
+        self.newest = max(self.newest, fact.stamp.time)
+        if old:
+            self.newest_replaced = max(self.newest_replaced, old.stamp.time)
+        if slot.kind not in _CONTENT or (old and old.value == fact.value):
+            return
+        self.content = True
+        self.withdrawn |= slot.kind == "excluded" or (slot.kind == "text" and old is not None)
+        if is_deletion(fact):
+            self.withdrawn = True
+            self.deleted.append(slot.comment_id)
+
+
+def merge_into(state: ThreadState, facts: Facts) -> Merged:
+    """A like costs a few lookups, however many comments and likes came before it."""
+    merged = Merged()
+    if is_deleted(state):
+        return merged
+    if is_deletion(facts.get(ARTICLE)):
+        facts = {ARTICLE: facts[ARTICLE]}
+        state.clear()
+    changes: dict[str, list[_Replaced]] = defaultdict(list)
+    for slot, fact in facts.items():
+        if slot.kind == "url" and _is_gone(Slot("text", slot.comment_id), state, facts):
+            continue
+        old = state.put_if_empty(slot, fact)
+        if outranks(slot, fact, old):
+            if old:
+                state.put(slot, fact)
+            merged.note(slot, fact, old)
+            if slot.comment_id:
+                changes[slot.comment_id].append((slot, fact, old))
+    for comment_id, own in changes.items():
+        _add_up(state, comment_id, own)
+    for comment_id in merged.deleted:
+        state.put(Slot("url", comment_id), None)
+    return merged
+
+
+def is_deleted(state: ThreadState, comment_id: str = "") -> bool:
+    """Whether the thread is, or that comment of it."""
+    slots = [ARTICLE, Slot("text", comment_id)] if comment_id else [ARTICLE]
+    return any(is_deletion(state.get(slot)) for slot in slots)
+
+
+def standing_of(state: ThreadState) -> Standing:
+    article, header = state.get(ARTICLE), state.header
+    title = article.value[0] if article and article.value else None
+    deleted = is_deletion(article)
+    return Standing(title, state.totals(), deleted, known_time(header.time), header.edition)
+
+
+def content_of(state: ThreadState) -> Facts:
+    """Facts that give the same comments as all of them: each comment's likes are one count."""
+    facts = {slot: fact for kind in _CONTENT for slot, fact in state.facts(kind).items()}
+    stamp = Stamp(state.header.time)
+    return facts | {Slot("count", key): Fact(stamp, n) for key, n in state.totals().items()}
+
+
+def quotable_text(state: ThreadState, comment_id: str) -> str | None:
+    text, excluded = state.get(Slot("text", comment_id)), state.get(Slot("excluded", comment_id))
+    return text.value[0] if text and text.value and not (excluded and excluded.value) else None
+
+
+def excluded_comments(state: ThreadState) -> set[str]:
+    return {slot.comment_id for slot, fact in state.facts("excluded").items() if fact.value}
+
+
+def _is_gone(slot: Slot, state: ThreadState, new: Facts) -> bool:
+    return is_deletion(new.get(slot)) or is_deletion(state.get(slot))
+
+
+def _add_up(state: ThreadState, comment_id: str, changes: list[_Replaced]) -> None:
+    count, step, is_recounted = state.get(Slot("count", comment_id)), 0, False
+    for slot, fact, old in changes:
+        if slot.kind == "delta":
+            step += added(fact, count) - added(old, count)
+        elif slot.kind == "text":
+            state.set_live(comment_id, not is_deletion(fact))
+        elif slot.kind == "count":
+            is_recounted = True
+    if count and is_recounted:
+        state.set_total(comment_id, count.value + state.deltas_after(comment_id, count.stamp))
+    elif step:
+        state.add_to_total(comment_id, step)

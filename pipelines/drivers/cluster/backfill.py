@@ -1,0 +1,87 @@
+"""The cluster's backfill driver: it starts one bounded pipeline, and adds up the receipts."""
+
+import logging
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gistline.pipelines.core.record import Kind
+from gistline.pipelines.drivers.backfill import TASK_OF, identity, outside
+from gistline.pipelines.drivers.cluster.pipeline import Backfill
+from gistline.pipelines.drivers.cluster.shard import BackfillPlan, Receipt, receipt_name
+from gistline.pipelines.monitoring.counts import Counts
+from gistline.pipelines.settings import Hints, Settings
+from gistline.pipelines.sources.locations import InputFile, find_files
+from gistline.pipelines.storage.claiming import claim
+from gistline.pipelines.storage.compaction import compact
+from gistline.pipelines.storage.files import refuse_password
+from gistline.pipelines.storage.folder import MARKER, Folder
+from gistline.pipelines.transforms.calling import ModelCaller
+from gistline.pipelines.transforms.inference import handlers_for
+from gistline.pipelines.transforms.runners import beam_options, told_plainly
+from gistline.schemas.errors import GistlineError, UsageError
+from gistline.schemas.plurals import counted
+
+log = logging.getLogger(__name__)
+
+
+def backfill_on_cluster(
+    kind: Kind,
+    inputs: Sequence[str | Path],
+    settings: Settings,
+    hints: Hints,
+    folder: Folder,
+    *,
+    redo: bool = False,
+) -> Counts:
+    """As on one machine, a rerun asks the model only for what has no row yet."""
+    options = beam_options(settings.beam_arguments).for_backfill()
+    for given in inputs:
+        refuse_password(str(given), "An input's URI")
+    files = [_for_workers(file) for file in outside(settings.out, find_files(inputs, hints))]
+    policy, (handler,) = settings.summary_policy(), handlers_for(settings, [TASK_OF[kind]])
+    if settings.server:
+        ModelCaller(handler).await_model(settings.wait)
+    marker = claim(folder, "backfill", settings.shards)
+    work = identity(files, kind, "redo" if redo else None, settings)
+    marker.run += marker.unfinished != work
+    folder.save(MARKER, marker.model_copy(update={"unfinished": work}))
+
+    attempt = uuid.uuid4().hex
+    plan = BackfillPlan(kind, folder, settings, policy, marker.shards, marker.run, attempt, redo)
+    sizes = counted(len(files), "file"), counted(marker.shards, "shard")
+    log.info("Dividing %s among %s on %s.", *sizes, options.runner or "this machine")
+    with told_plainly(options):
+        pipeline = options.pipeline()
+        _ = pipeline | Backfill(plan, files)
+        pipeline.run().wait_until_finish()
+    receipts = [_receipt(plan, shard) for shard in range(marker.shards)]
+    if any(receipt.has_deletions for receipt in receipts):
+        compact(folder)
+    folder.save(MARKER, marker.model_copy(update={"unfinished": None}))
+
+    counts = Counts()
+    for receipt in receipts:
+        counts.records += receipt.records
+        for name in ("rows", "rejects", "skips"):
+            getattr(counts, name).update(getattr(receipt, name))
+    return counts
+
+
+def _for_workers(file: InputFile) -> InputFile:
+    if file.size is None:
+        raise UsageError(f"{file.name} is a pipe, which a cluster's workers cannot read.")
+    return file if file.system else replace(file, path=str(Path(file.path).absolute()))
+
+
+def _receipt(plan: BackfillPlan, shard: int) -> Receipt:
+    receipt = plan.folder.load(receipt_name(shard), Receipt)
+    if receipt is None or receipt.attempt != plan.attempt:
+        raise GistlineError(
+            f"The runner says that it is done, but shard {shard} left no receipt in "
+            f"{plan.folder}. Check that all workers see the same folder there."
+        )
+    if receipt.error:
+        raise GistlineError(f"Shard {shard} failed: {receipt.error}")
+    return receipt

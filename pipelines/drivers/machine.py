@@ -1,0 +1,76 @@
+"""What one machine's two drivers share. Each batch goes through it in this order:
+
+records ─ Parse ─ Processor.ingest ─ Processor.look ─ Infer ─ Processor.complete
+
+`Parse` and `Infer` are Beam pipelines. The steps between them hold the state, and each commits.
+"""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from gistline.pipelines.core.parsing import RECORDS_PER_CHUNK, Chunk, ParsedChunk, joined
+from gistline.pipelines.core.record import Record
+from gistline.pipelines.drivers.processor import Processor
+from gistline.pipelines.settings import Settings
+from gistline.pipelines.storage.commit import SCRATCH, FolderWriter, open_writer
+from gistline.pipelines.transforms.calling import ModelCaller
+from gistline.pipelines.transforms.coding import unmeasured
+from gistline.pipelines.transforms.inference import Infer, handlers_for
+from gistline.pipelines.transforms.microbatch import MicroBatches
+from gistline.pipelines.transforms.parse import Parse
+from gistline.pipelines.transforms.quarantine import CrashLog
+from gistline.pipelines.transforms.runners import beam_options
+from gistline.schemas.inference import Task
+from gistline.schemas.mapping import FieldMapping
+
+
+@dataclass(frozen=True)
+class Machine:
+    """`parse` and each of the `models` may be used from a thread of its own."""
+
+    writer: FolderWriter
+    processor: Processor
+    models: dict[Task, ModelCaller]
+    _parsing: MicroBatches
+    _mapping: FieldMapping
+
+    def parse(self, records: Sequence[Record], run: int = 0) -> ParsedChunk:
+        chunks = [
+            Chunk(at, list(records[at : at + RECORDS_PER_CHUNK]), run, self._mapping)
+            for at in range(0, len(records), RECORDS_PER_CHUNK)
+        ]
+        return joined(self._parsing.run(chunks) if chunks else [])
+
+
+@contextmanager
+def open_machine(settings: Settings, tasks: Sequence[Task]) -> Iterator[Machine]:
+    """Check the settings and lock the output folder."""
+    handlers, options = handlers_for(settings, tasks), beam_options(settings.beam_arguments)
+    mapping, policy = FieldMapping(settings.mapping), settings.summary_policy()
+    with open_writer(settings.out) as writer, ExitStack() as stack:
+        scratch = settings.out / SCRATCH
+        crashes = None if settings.server else CrashLog(scratch.parent)
+        if crashes:
+            stack.enter_context(crashes.watching())
+        stack.enter_context(_rare_collections())
+        parsing = MicroBatches(Parse(), options, scratch, unmeasured(Chunk))
+        models = {
+            handler.task: ModelCaller(
+                handler, MicroBatches(Infer(handler), options, scratch).run, crashes
+            )
+            for handler in handlers
+        }
+        yield Machine(writer, Processor(writer, settings, policy), models, parsing, mapping)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A batch makes many small objects, and collecting after each 700 takes a third of its time."""
+    before = gc.get_threshold()
+    gc.set_threshold(50_000, 5, 5)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)

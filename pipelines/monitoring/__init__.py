@@ -1,0 +1,1 @@
+"""What a job tells those who run it: counts, estimates, status and metrics."""

@@ -1,0 +1,1 @@
+"""Kafka: connect to it, read it from a position, and replay files into it."""

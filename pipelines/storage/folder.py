@@ -1,0 +1,152 @@
+"""An output folder, for whoever reads it: on a disk or under a URI, one machine's or a cluster's.
+
+All have the same three tables. Under `_state`, one machine keeps one database. A cluster keeps a
+marker, notes of deletions, and either a database for each shard or an image of each quiet thread.
+"""
+
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from gistline.pipelines.core.state import ThreadState
+from gistline.pipelines.storage.files import Disk, Storage
+from gistline.pipelines.storage.state.database import STATE, read_database
+from gistline.pipelines.storage.state.erasures import Erasures, ErasureStore, Note
+from gistline.pipelines.storage.state.images import decode_thread
+from gistline.pipelines.storage.state.runs import all_skips
+from gistline.pipelines.storage.tables.reading import all_rows, newest_rows, snapshot
+from gistline.pipelines.storage.tables.redaction import redacted
+from gistline.pipelines.storage.tables.writing import file_name
+from gistline.schemas.errors import GistlineError, refuse_newer_format
+from gistline.schemas.rows import Table
+from gistline.schemas.tables import FORMAT_VERSION, ID_COLUMNS
+
+MARKER, NOTES = "_state/shared.json", "_state/notes"
+SHARDS, QUIET_THREADS = "_state/shards", "_state/threads"
+
+ClusterDriver = Literal["backfill", "stream"]
+M = TypeVar("M", bound=BaseModel)
+
+
+class _Versioned(BaseModel):
+    format_version: int = FORMAT_VERSION
+
+
+class Marker(_Versioned):
+    """It says that a folder belongs to one of a cluster's drivers."""
+
+    driver: ClusterDriver
+    shards: int
+    run: int = 0
+    """The number of the last backfill. It orders the events that name no time."""
+    unfinished: str | None = None
+    """That backfill's input, until it is done."""
+    tables_version: int = 1
+    """The format that every file of the tables has reached. It lags while they are upgraded."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Reading needs no lock, so it works while a job runs."""
+
+    storage: Storage
+
+    @classmethod
+    def at(cls, address: str | Path) -> "Folder":
+        return cls(Storage.at(address))
+
+    def __str__(self) -> str:
+        return str(self.storage)
+
+    def exists(self) -> bool:
+        return self.storage.exists(STATE) or self.storage.exists(MARKER)
+
+    def existing(self) -> "Folder":
+        if not self.exists():
+            raise GistlineError(
+                f"{self} is no output folder. Name the folder that was given to --out."
+            )
+        return self
+
+    def marker(self) -> Marker | None:
+        """None for one machine's folder."""
+        if versioned := self.load(MARKER, _Versioned):
+            refuse_newer_format(self, versioned.format_version, FORMAT_VERSION)
+        return self.load(MARKER, Marker) if versioned else None
+
+    def current_rows(self, table: Table, since: datetime | None = None) -> Iterator[dict[str, Any]]:
+        """Each id's row of highest revision, or every reject, if processed at or after `since`."""
+        files = snapshot(self.storage, table)
+        rows = newest_rows(table, files) if table in ID_COLUMNS else all_rows(files)
+        return (row for row in rows if since is None or row["processed_at"] >= since)
+
+    def history(self, table: Table, erasures: Erasures) -> Iterator[dict[str, Any]]:
+        """Every revision, without the deleted text that still awaits its purge."""
+        for file in snapshot(self.storage, table):
+            for batch in file.batches():
+                yield from redacted(table, batch, erasures).to_pylist()
+
+    def states(self) -> Iterator[sqlite3.Connection]:
+        """One machine's state, or each shard's, to be read. A cluster's stream has none here."""
+        shards = [f"{SHARDS}/{n}" for n in self.storage.names(SHARDS) if n.endswith(".sqlite")]
+        for name in [STATE] if self.storage.exists(STATE) else shards:
+            with self._on_disk(name) as path, read_database(path, is_fixed=name != STATE) as db:
+                yield db
+
+    def quiet_threads(self) -> Iterator[ThreadState]:
+        """Those that a cluster's stream has moved out of its runner's state."""
+        for name in self.storage.names(QUIET_THREADS):
+            if stored := self.storage.read(f"{QUIET_THREADS}/{name}"):
+                yield decode_thread(stored).state
+
+    def erasures(self) -> Erasures:
+        """The deletions whose text old rows may still hold."""
+        if not self.storage.exists(STATE):
+            return Note.joined(list(self.notes().values())).erasures()
+        (pending,) = (ErasureStore(db).pending() for db in self.states())
+        return pending
+
+    def skips(self) -> Counter[str]:
+        """The records that ended in no row, by reason. A cluster's are not added up."""
+        states = self.states() if self.storage.exists(STATE) else ()
+        return sum((Counter(all_skips(db)) for db in states), Counter())
+
+    def notes(self) -> dict[str, Note]:
+        """All of them, even while a compaction merges them."""
+        found: dict[str, Note] = {}
+        while unread := {f"{NOTES}/{name}" for name in self.storage.names(NOTES)} - found.keys():
+            found |= {name: self.load(name, Note) or Note() for name in unread}
+        return found
+
+    def add_notes(self, notes: Sequence[Note]) -> None:
+        if any(notes):
+            self.save(f"{NOTES}/{file_name()}.json", Note.joined(notes))
+
+    def load(self, name: str, kind: type[M]) -> M | None:
+        content = self.storage.read(name)
+        try:
+            return None if content is None else kind.model_validate_json(content)
+        except ValidationError:
+            raise GistlineError(f"{self}/{name} is damaged. Restore it from a backup.") from None
+
+    def save(self, name: str, content: BaseModel) -> None:
+        self.storage.write(name, content.model_dump_json().encode())
+
+    @contextmanager
+    def _on_disk(self, database: str) -> Iterator[Path]:
+        if isinstance(self.storage, Disk):
+            yield self.storage.path(database)
+            return
+        with tempfile.TemporaryDirectory(prefix="gistline-") as scratch:
+            for ending in ("", "-wal"):
+                if content := self.storage.mapped(database + ending):
+                    Path(scratch, f"state{ending}").write_bytes(content)
+            yield Path(scratch, "state")

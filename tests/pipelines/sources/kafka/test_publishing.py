@@ -1,0 +1,26 @@
+import json
+import time
+
+from gistline.pipelines.settings import Brokers
+from gistline.pipelines.sources.kafka.publishing import publish
+from tests.pipelines.sources.kafka.reading import read_to_end
+from tests.support import comment, run, write_lines
+
+
+def test_publish_replays_in_the_order_and_at_the_pace_of_event_time(brokers, topics, tmp_path):
+    file = write_lines(
+        tmp_path / "in.jsonl", comment("late", "x", at=120), comment("early", "x", at=0.5)
+    )
+    started = time.monotonic()
+    publish("threads", [file], Brokers(brokers), topics.comments, speed=100, wait=30)
+    assert time.monotonic() - started >= 1.19
+    records = read_to_end(brokers, topics)[0]
+    assert [json.loads(record.value)["comment_id"] for record in records] == ["early", "late"]
+
+
+def test_publish_names_a_message_that_is_too_large_and_sends_the_rest(
+    kafka, brokers, topics, tmp_path
+):
+    file = write_lines(tmp_path / "in.jsonl", {"id": 1, "body": "x" * 2**21}, {"id": 2, "body": ""})
+    assert f"{file}:1: not sent" in run("publish", "issues", file, *kafka, status=1).stderr
+    assert [record.key for record in read_to_end(brokers, topics)[0]] == [b"2"]
