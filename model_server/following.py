@@ -33,4 +33,6 @@ class Follower:
         return self._engine if folder == self._folder else proven_engine(folder)
 
 
-load_follower = cache(Follower)
+@cache
+def load_follower(repository: Path, task: Task) -> Follower:
+    return Follower(repository, task)

@@ -3,6 +3,7 @@
 import logging
 import re
 import time
+import weakref
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,13 +32,18 @@ _CHANNEL = [
 ]
 
 
+class _Connection(triton.InferenceServerClient):  # type: ignore[misc]
+    def __del__(self) -> None:
+        """Its own may run after Python has unloaded gRPC, and then prints a traceback."""
+
+
 class TritonClient:
     def __init__(self, address: str, task: Task, deadline: float, tls: Tls | None = None) -> None:
         self._address = address
         self._task = task
         self._deadline = deadline
         self._last_refusal = ""
-        self._client = triton.InferenceServerClient(
+        self._client = _Connection(
             address,
             ssl=tls is not None,
             root_certificates=tls and tls.ca,
@@ -45,6 +51,7 @@ class TritonClient:
             certificate_chain=tls and tls.certificate,
             channel_args=_CHANNEL,
         )
+        weakref.finalize(self, self._client.close)
 
     def answer(self, requests: Sequence[bytes]) -> list[bytes]:
         """One reply a request, or `ServerUnavailableError` once the retries are spent."""

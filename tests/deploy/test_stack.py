@@ -5,7 +5,8 @@ import psutil
 from tests.support import ROOT, current, eventually, running
 
 
-def test_the_stack_replays_the_sample_and_leaves_nothing_running(out, tmp_path):
+def test_the_stack_replays_the_sample_and_leaves_nothing_running(out, tmp_path, monkeypatch):
+    monkeypatch.setenv("GISTLINE_METHOD", "extractive")  # The demo's test has the sample's points.
     command = [sys.executable, ROOT / "deploy" / "stack.py", "--out", out]
     with running(command, tmp_path / "log", "The sample is replayed") as stack:
         eventually(lambda: len(current(out, "titles")) == 12)

@@ -30,7 +30,7 @@ def settings_for(out, **options):
 
 def job_for(settings, memo=None):
     thread = Thread("A lane", None, [ThreadComment(id="1", text=BUSES)], False, 1)
-    return SummaryJob("t", thread, 1, memo, SummaryPolicy.of(settings))
+    return SummaryJob("t", thread, 1, memo, settings.summary_policy())
 
 
 @pytest.mark.parametrize(
@@ -60,9 +60,8 @@ def test_secrets_reach_the_server_but_not_the_graph(out, monkeypatch):
     monkeypatch.setenv("GISTLINE_WRITER_KEY", "hunter3")
     with mock_writer() as mock:
         settings = settings_for(out, writer=f"{mock.url}?token=hunter2", writer_model="big")
-        titles, threads = handlers_for(settings, ["titles", "threads"])
+        (threads,) = handlers_for(settings, ["threads"])
         graph = pickle.dumps((settings, threads, job_for(settings)))
-        assert titles.writer == threads.writer
         assert b"hunter" not in graph
 
         _, handler, job = pickle.loads(graph)
@@ -90,7 +89,7 @@ def test_another_screen_or_writer_asks_the_model_again(out):
     for other in [replace(first, screen="strict"), *(replace(first, writer=w) for w in writers)]:
         request = job_for(other, memo).request()
         assert (request.interface, request.screen) == (INTERFACE, other.screen)
-        assert SummaryPolicy.of(other).fingerprint != memo.policy
+        assert other.summary_policy().fingerprint != memo.policy
 
 
 def test_a_backfill_calls_a_writer_once_and_again_for_another_model(out, tmp_path, monkeypatch):

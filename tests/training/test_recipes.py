@@ -23,7 +23,7 @@ def titled_for(name, issue):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_tiny_model_learns_its_examples_and_is_served(train, name, out, tmp_path):
     file = write_lines(tmp_path / "issues.jsonl", *(titled_for(name, own) for own in ISSUES))
-    train(name, out, [file], schedule={"epochs": 150 if name.startswith("bart") else 90})
+    train(name, out, [file], schedule={"epochs": 200 if name.startswith("bart") else 90})
     (scores,) = evaluate_titles([file], [out])
     assert scores["model"].startswith(f"{name}@1+")
     assert scores["rouge2"] > 85

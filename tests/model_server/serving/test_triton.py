@@ -46,7 +46,7 @@ def test_concurrent_calls_are_batched_and_each_gets_its_own_answers(server):
 def test_with_a_gpu_triton_takes_its_own_settings_for_titles(tmp_path):
     """Only the launcher is told of a device. The models run on the CPU."""
     program = (
-        "import gistline.cli.main as cli, model_server.serving.launcher as launcher;"
+        "import gistline.cli.main as cli, gistline.model_server.serving.launcher as launcher;"
         "launcher.gpus = lambda: 1; cli.main()"
     )
     port, lead = free_port(), lead_model(tmp_path / "lead")

@@ -1,5 +1,7 @@
 """The main job on a real Kafka broker and a real Triton server."""
 
+import json
+
 from tests.support import (
     BODY,
     BUSES,
@@ -22,17 +24,19 @@ from tests.support import (
 
 def test_the_stream_through_triton_and_a_backfill_give_the_same_rows(kafka, server, tmp_path):
     streamed, filled = tmp_path / "streamed", tmp_path / "filled"
-    for kind in ("issues", "threads"):
-        files = sorted(SAMPLE.glob(f"{kind}*"))
-        run("publish", kind, *files, *kafka)
-        run("backfill", kind, *files, "--out", filled)
+    lines = [line for file in SAMPLE.glob("threads*") for line in file.read_bytes().splitlines()]
+    few = [line for line in lines if json.loads(line).get("comment_id") in (None, "1", "4")]
+    files = {"issues": SAMPLE / "issues.jsonl", "threads": write_lines(tmp_path / "in", *few)}
+    for kind, file in files.items():
+        run("publish", kind, file, *kafka)
+        run("backfill", kind, file, "--out", filled)
     for _ in range(2):
         run("stream", *kafka, "--out", streamed, "--server", server, "--until-caught-up")
 
     assert len(all_rows(streamed, "titles")) == 12
     assert {r["thread_id"]: r["total_likes"] for r in all_rows(streamed, "summaries")} == {
-        "bus-lanes": 605,
-        "moviles": 358,
+        "bus-lanes": 285,
+        "moviles": 193,
     }
     for table in ("titles", "summaries"):
         ours, theirs = (

@@ -32,7 +32,7 @@ def produce(brokers, topics):
 
 
 def said(records):
-    return [record.damage or record.value for record in records]
+    return [str(record.damage) if record.damage else record.value for record in records]
 
 
 def read_on(source, count):
