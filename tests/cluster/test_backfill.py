@@ -14,7 +14,7 @@ from tests.tiny import ISSUES
 def test_from_s3_to_s3_on_dask_the_rows_are_one_machines(on_dask, s3, server, out, tmp_path):
     given, shared = Storage.at(s3("in")), s3("out")
     for file in SAMPLE.glob("*.jsonl"):
-        given.upload(file, f"{file.stem.partition('-')[0]}/{file.name}")
+        given.write(f"{file.stem.partition('-')[0]}/{file.name}", file.read_bytes())
     given.write("issues/more.jsonl", b'{"id": 1}\n{broken\n')
     for kind in ("issues", "threads"):
         job = ["backfill", kind, s3(f"in/{kind}"), "--server", server]

@@ -55,7 +55,8 @@ def _is_damaged_utf8(block: bytes) -> bool:
     """To a detector one bad byte rules UTF-8 out, but that byte must cost only its record."""
     text = block.decode(errors="surrogateescape")
     letters = [run for run in _NOT_UTF8.findall(text) if not _IN_NO_WESTERN_TEXT.search(run)]
-    return len("".join(letters)) <= len(re.findall("[^\0-\x7f\udc80-\udcff]", text))
+    sound = _NOT_UTF8.sub("", text)
+    return len("".join(letters)) <= len(sound.encode()) - len(sound.encode("ascii", "ignore"))
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:

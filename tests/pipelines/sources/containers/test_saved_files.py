@@ -167,7 +167,13 @@ def test_the_option_overrules_the_detector_and_what_does_not_fit_is_rejected(rea
 
 
 @pytest.mark.parametrize(
-    ("sound", "bad"), [("Größe – “é”", b"caf\xe9"), ("Plain", b"\xff\xfe"), ("Plain", b"\x80\x81")]
+    ("sound", "bad"),
+    [
+        ("Größe – “é”", b"caf\xe9"),
+        ("Café €", b"\xe2\x80-\x99"),
+        ("Plain", b"\xff\xfe"),
+        ("Plain", b"\x80\x81"),
+    ],
 )
 def test_a_bad_byte_in_utf8_costs_only_its_record(read, sound, bad):
     found = read(
