@@ -3,7 +3,7 @@
     titles = issues | SuggestTitles()
     summaries, rejects = comments | SummarizeThreads(server="triton:8001").with_rejects()
 
-An element is an event, as a dictionary or as JSON. A result is a row of the table, as a dictionary.
+An element is an event, as a dictionary, a `beam.Row` or JSON. A result is a row, as a dictionary.
 Each issue or thread gives one row in each window, so an unbounded input needs a `WindowInto` first.
 """
 
@@ -133,7 +133,7 @@ def _folders(model: Folder | None) -> tuple[Path, ...]:
 
 
 def _chunk(event: Any, kind: Kind, origin: str) -> Any:
-    damage = None
+    damage, event = None, event._asdict() if hasattr(event, "_asdict") else event
     if not isinstance(event, str | bytes):
         try:
             event = json.dumps(event, default=_as_json)

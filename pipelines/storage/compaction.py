@@ -36,7 +36,9 @@ def compact(folder: Folder) -> None:
     else:
         raise GistlineError(f"{folder} is one machine's folder. Compact it on that machine's disk.")
     after = counted(_count_files(folder), "file")
-    log.info("Done: %s in place of %s, and no deleted text.", after, f"{before:,}")
+    # A cluster's backfill ends with this, and has a "Done" of its own.
+    said = "Compacted" if marker else "Done"
+    log.info("%s: %s in place of %s, and no deleted text.", said, after, f"{before:,}")
 
 
 @dataclass(frozen=True)

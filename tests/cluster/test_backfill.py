@@ -6,7 +6,10 @@ import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+from gistline.pipelines.settings import Hints
 from gistline.pipelines.storage.files import Storage
+from gistline.training.refit.examples import Sources
+from gistline.training.refit.thread_harvest import harvest_threads
 from tests.support import SAMPLE, all_rows, comparable, eventually, exported, run, write_lines
 from tests.tiny import ISSUES
 
@@ -28,6 +31,8 @@ def test_from_s3_to_s3_on_dask_the_rows_are_one_machines(on_dask, s3, server, ou
             assert exported(shared, table) == exported(out, table) != []
         run("compact", shared)
     assert len(Storage.at(shared).names("titles")) == 1
+    assert "The cluster backfill is finished." in run("status", shared).stdout
+    assert len(harvest_threads(Sources.of([shared], Hints()), 0, None).examples) == 2
     run("report", shared, "--out", tmp_path / "report.html")
     assert "bus-lanes" in (tmp_path / "report.html").read_text()
 

@@ -29,11 +29,11 @@ def test_triton_titles_the_issues_and_bad_elements_come_out_as_rejects(server):
 
 def test_each_window_gives_a_row_without_the_blocked_comments(tmp_path):
     events = [(0, comment(1, BUSES, 3)), (5, like(1, "a")), (9, comment(2, SHOPS))]
-    events += [(70, comment(3, BODY, 9))]
+    events += [(70, beam.Row(**comment(3, BODY, 9)))]
     summarize = SummarizeThreads(
         model=lead_model(tmp_path / "m", "threads"), blocked_words=["shops"]
     )
-    with beam.Pipeline(FnApiRunner()) as pipeline:
+    with beam.Pipeline("BundleBasedDirectRunner") as pipeline:
         rows = (
             pipeline
             | beam.Create(events)

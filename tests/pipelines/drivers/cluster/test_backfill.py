@@ -127,7 +127,7 @@ def test_the_commands_read_and_compact_a_uri(out, lead, tmp_path):
         "backfill", "issues", file, "--model", lead, "--out", uri, "--shards", 2, "--keep-text"
     )
     assert "24 titles" in done.stderr
-    assert "3 files in place of 5" in run("compact", uri).stderr
+    assert "Compacted: 3 files in place of 5" in run("compact", uri).stderr
     assert len(run("export", "titles", uri).stdout.splitlines()) == 24
     run("report", uri, "--out", tmp_path / "page.html")
     assert "sidebar-freezes" in (tmp_path / "page.html").read_text()
