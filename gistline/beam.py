@@ -10,11 +10,15 @@ Each issue or thread gives one row in each window, so an unbounded input needs a
 import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from decimal import Decimal
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
+from uuid import UUID
 
 import apache_beam as beam
+from apache_beam.utils.timestamp import Timestamp
 from pydantic import BaseModel, ValidationError
 
 from gistline.model_server.threads.reading.word_list import WordList
@@ -143,9 +147,20 @@ def _chunk(event: Any, kind: Kind, origin: str) -> Any:
     return Chunk(0, [Record(kind, origin, value, 0, damage=damage)])
 
 
-def _as_json(value: object) -> object:
-    """A time becomes ISO 8601."""
-    return dict(value) if isinstance(value, Mapping) else str(value)
+def _as_json(value: Any) -> object:
+    if isinstance(value, beam.Row):
+        return value._asdict()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Timestamp):
+        return value.to_rfc3339()
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, Decimal | UUID):
+        return str(value)
+    raise TypeError(f"a {type(value).__name__} cannot be a field's value")
 
 
 def _unusable(parsed: Any) -> Any:

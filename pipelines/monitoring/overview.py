@@ -47,7 +47,7 @@ def overview_of(folder: Folder) -> Overview:
         waiting += IssueStore(db).waiting() + ThreadStore(db).waiting()
         is_unfinished |= has_unfinished_backfill(db)
     state = "unfinished" if is_unfinished else "finished"
-    if is_unfinished and is_being_written(folder):
+    if is_being_written(folder):
         state = "running"
     driver = "cluster backfill" if marker else "backfill"
     return Overview.model_validate(facts | {"driver": driver, "state": state, "waiting": waiting})

@@ -8,7 +8,6 @@ After a crash, the next writer finishes step 3 for the names in the state and dr
 """
 
 import io
-import os
 import shutil
 import sqlite3
 import time
@@ -164,7 +163,7 @@ def add_file(storage: Storage, table: Table, rows: Sequence[Row]) -> None:
 @contextmanager
 def open_writer(path: Path, role: Role = "job") -> Iterator[FolderWriter]:
     """Become the only writer of one machine's folder, and upgrade it."""
-    disk = Disk(os.path.abspath(path))
+    disk = Disk(str(path.absolute()))
     with writing_to(path), ExitStack() as stack:
         if not disk.exists(STATE) and any(table_files(disk, table) for table in SCHEMAS):
             raise GistlineError(

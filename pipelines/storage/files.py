@@ -35,7 +35,7 @@ class Storage(ABC):
     @staticmethod
     def at(given: str | Path) -> "Storage":
         if not is_uri(address := str(given)):
-            return Disk(os.path.abspath(address))
+            return Disk(str(Path(address).absolute()))
         refuse_password(address, "The output folder's URI")
         with (bucket := Bucket(address)).failing_to("open"):
             system, root = _connect(address)

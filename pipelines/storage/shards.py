@@ -14,8 +14,9 @@ from gistline.pipelines.storage.folder import SHARDS, Folder
 from gistline.pipelines.storage.state.database import open_database, transaction, writing_to
 from gistline.pipelines.storage.state.erasures import ErasureStore
 from gistline.pipelines.storage.tables.reading import TableFile
-from gistline.pipelines.storage.tables.upgrade import is_outdated, upgrade_file
-from gistline.schemas.rows import Row
+from gistline.pipelines.storage.tables.redaction import purged_reject
+from gistline.pipelines.storage.tables.upgrade import outdated, upgrade_file
+from gistline.schemas.rows import RejectRow, Row, reject_key
 
 _SECONDS_PER_COMMIT = 120.0  # Each uploads the whole state.
 _ROWS_PER_COMMIT = 50_000
@@ -37,7 +38,7 @@ class ShardWriter:
     def recover(self) -> None:
         storage, staging = self._folder.storage, self._writer.staging
         for name, table in self._writer.unpublished():  # An older release may have left them.
-            if is_outdated(file := TableFile(storage, table, f"{staging}/{name}").held()):
+            if file := outdated(TableFile(storage, table, f"{staging}/{name}")):
                 upgrade_file(file, staging)
         self._writer.recover()
 
@@ -54,10 +55,11 @@ class ShardWriter:
     def flush(self) -> None:
         """The deletions go to the folder's notes, where compaction finds all shards'."""
         with self._writer.commit() as rows:
-            rows += self._gathered
-            self._folder.add_notes([note := ErasureStore(self.db).take()])
+            store = ErasureStore(self.db)
+            doomed = store.pending().rejects
+            rows += (_purged_if(row, doomed) for row in self._gathered)
+            self._folder.add_notes([note := store.take()])
             self.has_deletions |= bool(note.deletions)
-        self._gathered, self._flushed_at = [], time.monotonic()
         self._writer.publish()
 
     def _upload_state(self) -> None:
@@ -65,6 +67,7 @@ class ShardWriter:
         copy.unlink(missing_ok=True)
         self.db.execute("VACUUM INTO ?", (str(copy),))
         self._folder.storage.write(_state_name(self._number), map_file(copy))
+        self._gathered, self._flushed_at = [], time.monotonic()  # They are committed now.
 
 
 @contextmanager
@@ -83,6 +86,12 @@ def open_shard(folder: Folder, number: int) -> Iterator[ShardWriter]:
                 yield writer
             finally:
                 writer.flush()
+
+
+def _purged_if(row: Row, doomed: set[bytes]) -> Row:
+    if isinstance(row, RejectRow) and reject_key(row.origin, row.payload) in doomed:
+        return row.model_copy(update=purged_reject(row.reason))
+    return row
 
 
 def shard_of(key: str, shards: int) -> int:

@@ -146,6 +146,10 @@ class KeyedCaller:
         self.limit = self._caller.limit
         self.rests_until = 0.0
 
+    @property
+    def is_wary(self) -> bool:
+        return self._caller.is_wary
+
     def ask(self, jobs: Sequence[Job], now: float) -> list[tuple[Any, Any]]:
         """The jobs that are done with, and their results."""
         if not jobs or now < self.rests_until:

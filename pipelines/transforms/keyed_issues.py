@@ -49,6 +49,7 @@ class _Batcher:
         self._caller = KeyedCaller(handler)
         self._expected: FIFOCache[str, TitleJob] = FIFOCache(_REMEMBERED_JOBS)
         self._answered: FIFOCache[str, tuple[TitleJob, Any]] = FIFOCache(_REMEMBERED_JOBS)
+        self._suspects: list[TitleJob] = []
         self._lock, self._calling = Lock(), Lock()
 
     def expect(self, issue_id: str, job: TitleJob | None) -> None:
@@ -58,24 +59,38 @@ class _Batcher:
                 self._expected[issue_id] = job
             else:
                 self._answered.pop(issue_id, None)
+                self._suspects = [own for own in self._suspects if own.version.issue.id != issue_id]
 
     def result(self, job: TitleJob, now: float, *, may_call: bool) -> Any:
         """None if the model has not answered for it."""
         with self._calling:
             if (result := self._take(job)) or not may_call:
                 return result
+            # After a crash, that call's jobs go alone until the guilty one is found, whoever asks.
+            while suspect := self._suspects[:1]:
+                if not self._ask(suspect, now):
+                    return None
+            if result := self._take(job):
+                return result
+            room = self._caller.limit(_STEP_SECONDS) - 1
             with self._lock:
                 self._expected.pop(job.version.issue.id, None)
-                others = list(
-                    islice(self._expected.values(), self._caller.limit(_STEP_SECONDS) - 1)
-                )
-            answered = self._caller.ask([job, *others], now)
-            with self._lock:
-                for own, result in answered:
-                    self._answered[key := own.version.issue.id] = own, result
-                    if self._expected.get(key) == own:
-                        del self._expected[key]
+                jobs = [job, *islice(self._expected.values(), room)]
+            self._ask(jobs, now)
             return self._take(job)
+
+    def _ask(self, jobs: list[TitleJob], now: float) -> bool:
+        """Returns whether all were answered."""
+        answered = self._caller.ask(jobs, now)
+        with self._lock:
+            for job, result in answered:
+                self._answered[key := job.version.issue.id] = job, result
+                if self._expected.get(key) == job:
+                    del self._expected[key]
+            done = {job.key for job, _ in answered}
+            unsettled = [job for job in self._suspects or jobs if job.key not in done]
+            self._suspects = unsettled if self._caller.is_wary else []
+        return len(answered) == len(jobs)
 
     def _take(self, job: TitleJob) -> Any:
         with self._lock:
@@ -134,6 +149,7 @@ class StepIssues(beam.DoFn):
             return
         may_call = time.monotonic() < self._calls_end_at
         if result := self._batcher.result(job, now, may_call=may_call):
+            state.header.current_row = None  # Before a failure, another row may have followed it.
             yield from self._rules.on_reply(state, job, result)
             known.write(encode_issue(issue_id, state))
             return

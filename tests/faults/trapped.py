@@ -51,7 +51,7 @@ def set_traps(trap):
     after(FolderWriter, "_finish_state", lambda _: either("committed", "merge committed"))
     after(Path, "rename", lambda p: either("file renamed", "merge renamed", "staging" in p.parts))
     after(Path, "unlink", lambda path: reach("old file removed", path.suffix == ".parquet"))
-    after(Path, "rename", lambda path: reach("file upgraded", path.name == "upgraded"))
+    after(Path, "rename", lambda path: reach("file upgraded", path.name.startswith("upgraded")))
     after(upgrade, "write_batches", lambda _: reach("upgrade staged"))
     after(Outbox, "upgrade", lambda _: reach("outbox upgraded"))
     after(compaction, "scrub", lambda _: reach("scrubbed"))

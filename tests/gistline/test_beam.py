@@ -7,6 +7,7 @@ import pytest
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms.window import FixedWindows, TimestampedValue
+from apache_beam.utils.timestamp import Timestamp
 
 from gistline import GistlineError
 from gistline.beam import SuggestTitles, SummarizeThreads
@@ -29,7 +30,8 @@ def test_triton_titles_the_issues_and_bad_elements_come_out_as_rejects(server):
 
 def test_each_window_gives_a_row_without_the_blocked_comments(tmp_path):
     events = [(0, comment(1, BUSES, 3)), (5, like(1, "a")), (9, comment(2, SHOPS))]
-    events += [(70, beam.Row(**comment(3, BODY, 9)))]
+    late = beam.Row(id=3, text=BODY.encode(), likes=9, created_at=Timestamp(70))
+    events += [(70, beam.Row(thread_id="t", comments=[late]))]
     summarize = SummarizeThreads(
         model=lead_model(tmp_path / "m", "threads"), blocked_words=["shops"]
     )

@@ -45,6 +45,7 @@ def backfill_on_cluster(
         ModelCaller(handler).await_model(settings.wait)
     marker = claim(folder, "backfill", settings.shards)
     work = identity(files, kind, "redo" if redo else None, settings)
+    owes_purge = bool(marker.unfinished and folder.erasures().last)  # That run may have noted some.
     marker.run += marker.unfinished != work
     folder.save(MARKER, marker.model_copy(update={"unfinished": work}))
 
@@ -57,7 +58,7 @@ def backfill_on_cluster(
         _ = pipeline | Backfill(plan, files)
         pipeline.run().wait_until_finish()
     receipts = [_receipt(plan, shard) for shard in range(marker.shards)]
-    if any(receipt.has_deletions for receipt in receipts):
+    if owes_purge or any(receipt.has_deletions for receipt in receipts):
         compact(folder)
     folder.save(MARKER, marker.model_copy(update={"unfinished": None}))
 

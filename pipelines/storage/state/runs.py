@@ -45,5 +45,6 @@ def all_skips(db: sqlite3.Connection) -> dict[str, int]:
 
 
 def has_unfinished_backfill(db: sqlite3.Connection) -> bool:
+    """One that was stopped before it read anything has left no record."""
     last = db.execute("SELECT stage FROM backfills ORDER BY run DESC").fetchone()
-    return last is not None and last[0] != "done"
+    return last is None or last[0] != "done"

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import pyarrow as pa
@@ -42,6 +43,10 @@ class TableFile:
     def metadata(self) -> dict[bytes, bytes]:
         with self._opened() as file:
             return dict(file.metadata.metadata)
+
+    def columns(self) -> list[str]:
+        with self._opened() as file:
+            return list(file.schema_arrow.names)
 
     def batches(self, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
         """In today's schema. Columns that an older format lacks have their defaults."""
@@ -89,11 +94,14 @@ def snapshot(storage: Storage, table: Table) -> list[TableFile]:
         raise GistlineError(
             f"{storage} has no {table} table. Name the folder that was given to --out."
         )
-    # A merged file appears before those that it replaces go, so the next listing has it.
+    # A merged file appears before those that it replaces go. So list until none has gone since.
     held: dict[str, TableFile] = {}
-    while new := [file for file in table_files(storage, table) if file.name not in held]:
-        held |= {file.name: file.held() for file in new}
-    files = [file for _, file in sorted(held.items()) if file.content is not None]
+    for attempt in count():
+        before, listed = held, table_files(storage, table)
+        held = {file.name: before.get(file.name, file).held() for file in listed}
+        files = [file for file in held.values() if file.content is not None]
+        if attempt and len(files) == len(held) and before.keys() <= held.keys():
+            break
     replaced = {name for file in files for name in replaced_by(file)}
     return [file for file in files if file.name not in replaced]
 

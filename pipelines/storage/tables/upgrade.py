@@ -6,12 +6,12 @@ to have more of them but not fewer.
 """
 
 import logging
-from contextlib import suppress
+import uuid
 
-from gistline.pipelines.storage.files import Storage
+from gistline.pipelines.storage.files import Disk, Storage
 from gistline.pipelines.storage.tables.reading import TableFile, table_files
 from gistline.pipelines.storage.tables.writing import write_batches
-from gistline.schemas.errors import GistlineError
+from gistline.schemas.errors import GistlineError, WriteError
 from gistline.schemas.tables import FORMAT_KEY, FORMAT_VERSION, REPLACES_KEY, SCHEMAS
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 def upgrade_tables(storage: Storage, staging: str) -> None:
     """After a kill, call it again."""
     files = (file for table in SCHEMAS for file in reversed(table_files(storage, table)))
-    for number, file in enumerate(filter(is_outdated, map(TableFile.held, files))):
+    for number, file in enumerate(filter(None, map(outdated, files))):
         if not number:
             log.info(
                 "Upgrading %s to format version %d. Older releases cannot use it from now on.",
@@ -32,14 +32,22 @@ def upgrade_tables(storage: Storage, staging: str) -> None:
 
 def upgrade_file(file: TableFile, staging: str) -> None:
     kept = {key: value for key, value in file.metadata().items() if key == REPLACES_KEY}
-    with file.storage.creating(staged := f"{staging}/upgraded") as target:
+    with file.storage.creating(staged := f"{staging}/upgraded-{uuid.uuid4().hex}") as target:
         write_batches(file.table, file.batches(), kept, target)
     file.storage.move(staged, file.path)
     file.storage.sync(file.path.rpartition("/")[0])
 
 
-def is_outdated(file: TableFile) -> bool:
-    """A file that cannot be read is left for readers and compaction to report."""
-    with suppress(GistlineError):
-        return int(file.metadata()[FORMAT_KEY]) < FORMAT_VERSION
-    return False
+def outdated(file: TableFile) -> TableFile | None:
+    """The file, held, if it needs the upgrade. A damaged one is left for its readers to report."""
+    try:
+        held = file.held()
+        return held if held.columns() != SCHEMAS[file.table].names or _is_older(held) else None
+    except GistlineError as error:
+        if isinstance(error, WriteError) and not isinstance(file.storage, Disk):
+            raise  # The server is away, and the file may be sound.
+        return None
+
+
+def _is_older(file: TableFile) -> bool:
+    return int(file.metadata()[FORMAT_KEY]) < FORMAT_VERSION

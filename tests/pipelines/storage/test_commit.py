@@ -13,7 +13,9 @@ import pytest
 from gistline import current_rows
 from gistline.export import write_csv, write_jsonl
 from gistline.pipelines.core.record import Position
-from gistline.pipelines.storage.commit import open_writer
+from gistline.pipelines.monitoring.overview import overview_of
+from gistline.pipelines.storage.commit import add_file, open_writer
+from gistline.pipelines.storage.files import Disk
 from gistline.pipelines.storage.folder import Folder
 from gistline.pipelines.storage.state.database import load_position, save_position
 from gistline.schemas.errors import GistlineError
@@ -126,3 +128,33 @@ def test_users_text_stays_text_in_both_export_formats(out):
     (row,) = csv.DictReader(as_csv)
     assert (row["title"], row["alternatives"]) == (f"'{text}", '["é"]')
     assert [json.loads(line)["title"] for line in as_jsonl.getvalue().splitlines()] == [text]
+
+
+def test_reading_ends_although_files_keep_coming(out, monkeypatch):
+    def busy(disk, folder):
+        listings.append(folder)
+        assert len(listings) < 9
+        add_file(disk, "titles", [title(str(len(listings)), 1)])
+        return sizes(disk, folder)
+
+    write(out)
+    listings, sizes = [], Disk.sizes
+    monkeypatch.setattr(Disk, "sizes", busy)
+    assert [row["issue_id"] for row in current_rows(out, "titles")] == ["1", "2"]
+
+
+def test_a_path_may_go_through_a_link_and_an_old_link_to_nothing_stops_only_readers(tmp_path):
+    (tmp_path / "disk" / "inner").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "disk" / "inner")
+    write(out := tmp_path / "link" / ".." / "out", title("1", 1))
+    assert len(list(current_rows(tmp_path / "disk" / "out", "titles"))) == 1
+    (out / "titles" / "0.parquet").symlink_to(tmp_path / "absent")
+    write(out, title("2", 1))
+    with pytest.raises(GistlineError, match="a link to nothing"):
+        current_rows(out, "titles")
+
+
+def test_a_backfill_that_never_read_anything_has_not_finished(out):
+    with open_writer(out):
+        assert overview_of(Folder.at(out)).state == "running"
+    assert overview_of(Folder.at(out)).state == "unfinished"

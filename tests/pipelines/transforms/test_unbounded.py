@@ -12,7 +12,7 @@ from gistline.pipelines.storage.compaction import compact
 from gistline.pipelines.storage.folder import Folder
 from gistline.pipelines.storage.state import images
 from gistline.pipelines.transforms import keyed_issues, unbounded
-from gistline.schemas.errors import ServerUnavailableError
+from gistline.schemas.errors import ModelCrashError, ServerUnavailableError
 from gistline.training.refit.examples import Sources
 from gistline.training.refit.thread_harvest import harvest_threads
 from tests.faults.fragile import lead_model
@@ -116,3 +116,30 @@ def test_a_title_that_waited_in_release_27719efs_state_is_written(play, out, mon
     play({0: [like(1, "a")]}, until=9)
     (row,) = all_rows(out, "titles")
     assert (row["issue_id"], row["status"], row["revision"]) == ("7", "ok", 9_000_000)
+
+
+def test_an_issue_that_crashes_the_model_is_found_while_others_keep_coming(play, out, monkeypatch):
+    crashes, answer = [], Engine.answer
+
+    def fragile(engine, requests):
+        if any(b"poison" in request for request in requests):
+            crashes.append(len(requests))
+            raise ModelCrashError("It died.")
+        return answer(engine, requests)
+
+    monkeypatch.setattr(Engine, "answer", fragile)
+    script = {n: [{"id": f"{n}{k}", "body": f"{BODY} {n}{k}"} for k in "ab"] for n in range(30)}
+    script[0].append({"id": "bad", "body": "poison"})
+    play(script, until=60)
+    assert crashes == [3, 1, 1, 1]
+    assert [row["cause"] for row in all_rows(out, "rejects")] == ["model crashed"]
+    assert len(current(out, "titles")) == 60
+
+
+def test_a_replay_that_ends_where_its_checkpoint_was_still_outranks_the_first_try(play, out):
+    first, second, third = (
+        {"id": 1, "body": b, "updated_at": n} for n, b in enumerate((BODY, SHOPS, BODY), 1)
+    )
+    play({0: [first], 3: [second]}, until=9)
+    play({0: [first], 3: [second, third]}, until=9)
+    assert "PDF" in current(out, "titles")["1"]["title"]

@@ -4,13 +4,17 @@ import json
 
 import pytest
 
+from gistline.model_server.engines import Engine
 from gistline.pipelines.drivers.backfill import backfill
 from gistline.pipelines.drivers.cluster.backfill import backfill_on_cluster
 from gistline.pipelines.drivers.cluster.choice import shared_folder
 from gistline.pipelines.settings import Hints, Settings
 from gistline.pipelines.storage.claiming import claim
 from gistline.pipelines.storage.files import Disk
-from gistline.schemas.errors import GistlineError, WriteError
+from gistline.pipelines.storage.folder import Folder
+from gistline.pipelines.storage.shards import open_shard
+from gistline.schemas.errors import BadRecordError, GistlineError, WriteError
+from gistline.schemas.rows import reject
 from gistline.training.refit.examples import Sources
 from gistline.training.refit.issue_harvest import harvest_issues
 from tests.faults.fragile import lead_model
@@ -134,3 +138,40 @@ def test_the_commands_read_and_compact_a_uri(out, lead, tmp_path):
     status = json.loads(run("status", uri, "--json").stdout)
     assert (status["state"], status["rows"]["titles"], status["waiting"]) == ("finished", 24, 0)
     assert len(harvest_issues(Sources.of([uri], Hints())).examples) == 24
+
+
+def test_a_deletion_in_a_run_that_failed_is_purged_by_the_rerun(fill, out, monkeypatch):
+    def away(*_):
+        raise GistlineError("The model is away.")
+
+    fill("issues", [{"id": 1, "body": BODY}], shards=1)
+    gone = [{"id": key, "deleted": True} for key in (1, 7)]
+    lines = [{"id": 7, "body": "secret", "updated_at": "never"}, *gone, {"id": 2, "body": SHOPS}]
+    with monkeypatch.context() as patch:
+        patch.setattr(Engine, "answer", away)
+        with pytest.raises(GistlineError, match="is away"):
+            fill("issues", lines, shards=1)
+    assert not holds(out, "secret")
+    assert "has not finished" in run("status", out, status=1).stdout
+    fill("issues", lines, shards=1)
+    assert not holds(out, "PDF")
+
+
+def test_an_interrupt_while_a_shard_publishes_repeats_no_row(out, monkeypatch):
+    def interrupted(storage, name, target):
+        move(storage, name, target)
+        if target.startswith("rejects/"):
+            monkeypatch.undo()
+            raise KeyboardInterrupt
+
+    def work():
+        with open_shard(Folder.at(out), 0) as shard:
+            with shard.commit() as rows:
+                rows.append(reject("here", BadRecordError("why"), b""))
+            monkeypatch.setattr(Disk, "move", interrupted)
+            shard.flush()
+
+    move = Disk.move
+    with pytest.raises(KeyboardInterrupt):
+        work()
+    assert len(all_rows(out, "rejects")) == 1
