@@ -1,6 +1,7 @@
 """Break a live stream in every way, then compare its tables with those of a clean run.
 
-`make test` runs each kind of fault once, and `make test-faults` runs many more.
+`make test` runs each kind of fault once, with quick models. `make test-faults` runs many more,
+with the shipped ones.
 """
 
 import signal
@@ -61,8 +62,10 @@ def reading_every_file(out):
 
 
 @pytest.mark.timeout(3600)
-def test_after_faults_nothing_is_lost_and_nothing_is_there_twice(request, tmp_path):
+def test_after_faults_nothing_is_lost_and_nothing_is_there_twice(request, tmp_path, monkeypatch):
     option = request.config.getoption
+    if not option("--faults"):
+        monkeypatch.setenv("GISTLINE_METHOD", "extractive")
     random = Random(option("--fault-seed"))
     faults = list(islice(cycle(LONG), option("--faults"))) if option("--faults") else SHORT.copy()
     random.shuffle(faults)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT
+from gistline.training.refit.examples import REGRESSION_SETS
+from tests.support import ROOT, write_lines
 
 TUTORIALS = sorted((ROOT / "docs" / "tutorials").glob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").rglob("*.md")]
@@ -50,7 +51,9 @@ def test_the_stream(tmp_path, brokers, server, topics):
 
 
 def test_the_refit(tmp_path):
-    follow("refit", tmp_path)
+    issues = (REGRESSION_SETS / "titles.jsonl").read_bytes().splitlines()
+    few = write_lines(tmp_path / "few.jsonl", *issues[:4])  # Titling them all takes a minute.
+    follow("refit", tmp_path, {"GISTLINE_REGRESSION": str(few)})
 
 
 def test_each_tutorial_is_one_of_those():
