@@ -37,7 +37,7 @@ test: install
 	$(MAKE) --jobs 2 lint models
 	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-# In seconds: the rules, the readers and the schemas, which need no model and no service.
+# The rules, the readers and the schemas, which need no model and no service.
 test-quick: install
 	$(BIN)/pytest --quiet tests/schemas tests/pipelines/core tests/pipelines/sources/containers tests/pipelines/sources/formats
 

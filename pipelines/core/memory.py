@@ -40,7 +40,9 @@ class MemoryThread:
     ) -> None:
         self.id = thread_id
         self.header = header or ThreadHeader()
-        self._comments: dict[str, Facts] = defaultdict(dict)
+        self.deltas: dict[str, dict[str, list[int]]] = defaultdict(dict)
+        """Each like's stamp and value, by comment and event. There are many, so all is plain."""
+        self._others: Facts = {}
         self._totals = Counter[str]()
         self._live: set[str] = set()
         self._memo: Memo | None = None
@@ -51,13 +53,19 @@ class MemoryThread:
             self.set_live(comment_id, is_live)
 
     def get(self, slot: Slot) -> Fact | None:
-        return self._comments[slot.comment_id].get(slot)
+        if slot.kind != "delta":
+            return self._others.get(slot)
+        plain = self.deltas[slot.comment_id].get(slot.event_id)
+        return _fact(plain) if plain else None
 
     def put(self, slot: Slot, fact: Fact | None) -> None:
-        if fact:
-            self._comments[slot.comment_id][slot] = fact
+        if fact is None:
+            self._others.pop(slot, None)
+            self.deltas.get(slot.comment_id, {}).pop(slot.event_id, None)
+        elif slot.kind == "delta":
+            self.deltas[slot.comment_id][slot.event_id] = [*fact.stamp, fact.value]
         else:
-            self._comments[slot.comment_id].pop(slot, None)
+            self._others[slot] = fact
 
     def put_if_empty(self, slot: Slot, fact: Fact) -> Fact | None:
         if not (old := self.get(slot)):
@@ -65,15 +73,22 @@ class MemoryThread:
         return old
 
     def facts(self, kind: SlotKind | None = None) -> Facts:
-        every = chain.from_iterable(facts.items() for facts in self._comments.values())
-        return {slot: fact for slot, fact in every if kind in (None, slot.kind)}
+        """Of one kind, or of all but the deltas."""
+        if kind != "delta":
+            return {slot: fact for slot, fact in self._others.items() if kind in (None, slot.kind)}
+        return {
+            Slot(kind, comment_id, event_id): _fact(plain)
+            for comment_id, own in self.deltas.items()
+            for event_id, plain in own.items()
+        }
 
     def newest(self) -> int:
-        return max(fact.stamp.time for fact in self.facts().values())
+        likes = (plain[0] for own in self.deltas.values() for plain in own.values())
+        return max(chain(likes, (fact.stamp.time for fact in self._others.values())))
 
     def deltas_after(self, comment_id: str, stamp: Stamp) -> int:
-        own = self._comments[comment_id].items()
-        return sum(fact.value for slot, fact in own if slot.kind == "delta" and fact.stamp > stamp)
+        after = list(stamp)
+        return sum(plain[3] for plain in self.deltas[comment_id].values() if plain[:3] > after)
 
     def set_total(self, comment_id: str, likes: int) -> None:
         self._totals[comment_id] = likes
@@ -92,7 +107,7 @@ class MemoryThread:
         return [(key, self._totals[key], key in self._live) for key in {*self._totals, *self._live}]
 
     def clear(self) -> None:
-        for part in (self._comments, self._totals, self._live):
+        for part in (self.deltas, self._others, self._totals, self._live):
             part.clear()
 
     def memo(self) -> Memo | None:
@@ -100,6 +115,10 @@ class MemoryThread:
 
     def remember(self, memo: Memo | None) -> None:
         self._memo = memo
+
+
+def _fact(plain: list[int]) -> Fact:
+    return Fact(Stamp(*plain[:3]), plain[3])
 
 
 @dataclass

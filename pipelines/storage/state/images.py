@@ -51,6 +51,7 @@ def encode_thread(image: ThreadImage) -> bytes:
         "policy": image.policy,
         "header": astuple(replace(state.header, row_hash=None)),  # The runner may lose that row.
         "facts": as_rows(state.facts()),
+        "deltas": state.deltas,
         "totals": state.all_totals(),
         "memo": memo and memo.model_dump(),
     }
@@ -66,6 +67,7 @@ def decode_thread(stored: bytes) -> ThreadImage:
     refuse_newer_format("The job's state", content["format_version"], FORMAT_VERSION)
     header, memo = ThreadHeader(*content["header"]), content["memo"]
     state = MemoryThread(content["id"], header, from_rows(content["facts"]), content["totals"])
+    state.deltas.update(content["deltas"])
     state.remember(memo and Memo.model_validate(memo))
     return ThreadImage(state, progress, content["policy"])
 
