@@ -66,8 +66,6 @@ def summarize_thread(
     from gistline.schemas.inference import INTERFACE
 
     outside = Writer.of(writer, writer_model, method)
-    if isinstance(blocked_words, str):
-        raise GistlineError("blocked_words takes a list of words, not one string.")
     blocked = WordList(blocked_words)
     marked = [
         {**c, "quotable": False} if blocked.occurs_in(str(c.get("text"))) else dict(c)

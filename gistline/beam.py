@@ -32,7 +32,7 @@ from gistline.pipelines.settings import Settings
 from gistline.pipelines.transforms.bounded import StepOnce
 from gistline.pipelines.transforms.coding import unmeasured
 from gistline.pipelines.transforms.inference import handlers_for
-from gistline.pipelines.transforms.parse import Parse
+from gistline.pipelines.transforms.parse import Parse, rejects_of
 from gistline.schemas.errors import BadRecordError, UsageError
 from gistline.schemas.inference import (
     Method,
@@ -70,7 +70,7 @@ class _EventsToRows(beam.PTransform):
         chunks = beam.Map(_chunk, self._kind, self.label).with_output_types(unmeasured(Chunk))
         parsed = events | "Records" >> chunks | Parse()
         effects = parsed | self._step
-        unusable = parsed | "Unusable" >> beam.FlatMap(_unusable).with_output_types(Any)
+        unusable = parsed | "Unusable" >> beam.FlatMap(rejects_of).with_output_types(Any)
         rows = effects | "Rows" >> beam.FlatMap(_rows)
         rejects = (unusable, effects) | beam.Flatten() | "Rejects" >> beam.FlatMap(_rejects)
         if self._gives_rejects:
@@ -116,8 +116,6 @@ class SummarizeThreads(_EventsToRows):
     ) -> None:
         """`server` and `model` are as for `SuggestTitles`, the rest as for `summarize_thread`."""
         _check(ThreadRequest, comments=[], max_words=max_words, method=method, screen=screen)
-        if isinstance(blocked_words, str):
-            raise UsageError("blocked_words takes a list of words, not one string.")
         settings = Settings(server=server, models=_folders(model))
         policy = SummaryPolicy(max_words, method, WordList(blocked_words), screen)
         super().__init__("threads", "threads", settings, ThreadRules(policy, settings.timing))
@@ -161,10 +159,6 @@ def _as_json(value: Any) -> object:
     if isinstance(value, Decimal | UUID):
         return str(value)
     raise TypeError(f"a {type(value).__name__} cannot be a field's value")
-
-
-def _unusable(parsed: Any) -> Any:
-    return parsed.rejects
 
 
 def _rows(effect: Any) -> Iterator[dict[str, Any]]:

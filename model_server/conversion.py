@@ -16,7 +16,7 @@ from gistline.model_server.cache import cached_folder, forget, is_cached
 from gistline.model_server.hardware import gpus
 from gistline.model_server.hub import fetch_base_model, quiet_transformers
 from gistline.model_server.light import has_torch, require_torch
-from gistline.model_server.manifest import ADAPTER_FILE, fingerprint, read_manifest
+from gistline.model_server.manifest import ADAPTER_FILE, BASE_WEIGHTS, fingerprint, read_manifest
 from gistline.model_server.parts import THREAD_PARTS, part_of
 from gistline.schemas.errors import GistlineError, first_sentence
 
@@ -106,7 +106,7 @@ def _is_plain(base: Path, usual: Mapping[str, object]) -> bool:
     """Whether our own exporters know it."""
     config = json.loads((base / "config.json").read_bytes())
     is_usual = all(config.get(key, value) == value for key, value in usual.items())
-    return is_usual and (base / "model.safetensors").is_file()
+    return is_usual and (base / BASE_WEIGHTS).is_file()
 
 
 def _convert_encoder(base_model: str, out: Path) -> None:
@@ -114,9 +114,10 @@ def _convert_encoder(base_model: str, out: Path) -> None:
     from gistline.model_server.graphs.weights import AdaptedWeights
 
     base = fetch_base_model(base_model)
-    if _is_plain(base, _PLAIN_BERT) and AdaptedWeights(base).has("embeddings.LayerNorm.weight"):
+    weights = AdaptedWeights(base) if _is_plain(base, _PLAIN_BERT) else None
+    if weights is not None and weights.has("embeddings.LayerNorm.weight"):
         with _converting(base_model, None, out):
-            export_bert(AdaptedWeights(base), base / "tokenizer.json", out)
+            export_bert(weights, base / "tokenizer.json", out)
     else:
         _convert(base_model, None, out)
 

@@ -14,6 +14,7 @@ from gistline.schemas.inference import Task
 FORMAT_VERSION = 2
 FILE_NAME = "manifest.json"
 ADAPTER_FILE = "adapter_model.safetensors"  # The name that PEFT loads.
+BASE_WEIGHTS = "model.safetensors"
 WEIGHTS_FILE = "weights.safetensors"  # Trained weights that are no part of an adapter.
 
 

@@ -8,8 +8,8 @@ from safetensors import safe_open
 from safetensors.numpy import load_file
 
 from gistline.model_server.graphs.int8 import Floats
+from gistline.model_server.manifest import BASE_WEIGHTS
 
-BASE_WEIGHTS = "model.safetensors"
 _LORA_SCALE = 2  # Alpha over rank.
 
 

@@ -25,6 +25,10 @@ def by_issue(parsed: Any) -> Iterable[tuple[str, list[IssueVersion]]]:
     return versions.items()
 
 
+def rejects_of(parsed: Any) -> Any:
+    return parsed.rejects
+
+
 def count_skips(skips: Mapping[str, int]) -> None:
     for reason, count in skips.items():
         Metrics.counter("gistline", f"skipped: {reason}").inc(count)

@@ -19,7 +19,7 @@ from gistline.pipelines.storage.state.erasures import Note
 from gistline.pipelines.transforms.inference import handlers_for
 from gistline.pipelines.transforms.keyed_issues import StepIssues
 from gistline.pipelines.transforms.keyed_threads import StepThreads
-from gistline.pipelines.transforms.parse import by_issue, count_skips
+from gistline.pipelines.transforms.parse import by_issue, count_skips, rejects_of
 from gistline.pipelines.transforms.resuming import ResumeFormat1
 from gistline.schemas.inference import TASKS
 from gistline.schemas.rows import ROWS
@@ -43,7 +43,7 @@ class StepPerKey(beam.PTransform):
 
     def expand(self, parsed: Any) -> Any:
         by_id = tuple[str, Any]
-        rejects = parsed | "Rejects" >> beam.FlatMap(_rejects).with_output_types(Any)
+        rejects = parsed | "Rejects" >> beam.FlatMap(rejects_of).with_output_types(Any)
         summaries = (
             parsed
             | "By thread" >> beam.FlatMap(_by_thread).with_output_types(by_id)
@@ -79,10 +79,6 @@ class WriteTables(beam.PTransform):
             | "Window" >> beam.GroupIntoBatches(_ROWS_PER_FILE, WINDOW_SECONDS)
             | "Write" >> beam.Map(_write, self._folder)
         )
-
-
-def _rejects(parsed: Any) -> Any:
-    return parsed.rejects
 
 
 def _nothing(_: Any) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from gistline.schemas.errors import GistlineError
+from gistline.schemas.errors import GistlineError, UsageError
 from gistline.schemas.inference import ThreadComment
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af"  # Korean joins its endings on.
@@ -22,6 +22,8 @@ class WordList:
     """Entries match whole words, whatever their case and accents. A final `*` allows any ending."""
 
     def __init__(self, entries: Iterable[str] = ()) -> None:
+        if isinstance(entries, str):
+            raise UsageError("blocked_words takes a list of words, not one string.")
         patterns = [_pattern(entry) for entry in map(_folded, entries) if entry.strip("*")]
         self._pattern = re.compile("|".join(patterns)) if patterns else None
 

@@ -16,7 +16,7 @@ class NoColumnError(BadRecordError):
 
 
 class Synonyms:
-    """Each field's names, the best first. OutboxRow case, spaces and punctuation do not count."""
+    """Each field's names, the best first. Letter case, spaces and punctuation do not count."""
 
     def __init__(self, names: Mapping[str, str]) -> None:
         self._names = {field: own.split() for field, own in names.items()}
