@@ -49,10 +49,11 @@ models: install
 test-cluster: install
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --verbose tests/cluster
 
-# Many faults, with both shipped models. DISK names an empty, small file system to fill up.
+# Many faults on three brokers, with both shipped models or, given LIGHT=1, with quick ones.
+# DISK names an empty, small file system to fill up.
 test-faults: install
 	$(BIN)/pytest --capture=no tests/faults --faults $(FAULTS) --fault-seed $(SEED) \
-		$(if $(DISK),--fault-disk "$(DISK)")
+		$(if $(LIGHT),--light-models) $(if $(DISK),--fault-disk "$(DISK)")
 
 # Beside the peers, in about 35 minutes. ONLY may name some of: titles likes resummary start.
 bench: install

@@ -9,6 +9,7 @@ Each issue or thread gives one row in each window, so an unbounded input needs a
 
 import json
 import logging
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from decimal import Decimal
@@ -142,7 +143,7 @@ def _chunk(event: Any, kind: Kind, origin: str) -> Any:
         except (TypeError, ValueError, RecursionError) as error:
             event, damage = "", BadRecordError(f"invalid JSON: {error}", "invalid JSON")
     value = event if isinstance(event, bytes) else event.encode("utf-8", "surrogatepass")
-    return Chunk(0, [Record(kind, origin, value, 0, damage=damage)])
+    return Chunk(0, [Record(kind, origin, value, 0, damage=damage)], read_at=time.time())
 
 
 def _as_json(value: Any) -> object:

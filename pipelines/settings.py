@@ -2,10 +2,11 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from gistline.pipelines.core.freshness import Timing
 from gistline.schemas.errors import UsageError
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from gistline.pipelines.core.titling import TitlePolicy
 
 WRITER_VARIABLE, WRITER_KEY_VARIABLE = "GISTLINE_WRITER", "GISTLINE_WRITER_KEY"
+REGISTRY_VARIABLE = "GISTLINE_SCHEMA_REGISTRY"
 
 
 def is_uri(address: str) -> bool:
@@ -176,6 +178,32 @@ class Brokers:
 
 
 @dataclass(frozen=True)
+class Registry:
+    """A schema registry. A runner stores this, so the login stays in the environment."""
+
+    url: str
+    """Without its user and password."""
+    has_login: bool = False
+    tls: "Tls | None" = None
+
+    @classmethod
+    def of(cls, url: str, tls: "Tls | None" = None) -> Self:
+        if not (public := _without_secrets(url)) or "?" in url:
+            raise UsageError(
+                "--schema-registry takes a URL such as https://USER:PASSWORD@registry:8081. "
+                "Percent-encode the user and the password."
+            )
+        return cls(public, "@" in url, tls)
+
+    def login(self, environment: Mapping[str, str]) -> tuple[str, str] | None:
+        if not self.has_login:
+            return None
+        if _without_secrets(url := environment.get(REGISTRY_VARIABLE, "")) != self.url:
+            raise UsageError(f"The workers need the registry's whole URL in {REGISTRY_VARIABLE}.")
+        return unquote(urlsplit(url).username or ""), unquote(urlsplit(url).password or "")
+
+
+@dataclass(frozen=True)
 class Subscription:
     """What a stream reads."""
 
@@ -186,6 +214,7 @@ class Subscription:
     accept_new_cluster: bool = False
     share: tuple[int, int] = (0, 1)
     """Only the partitions whose number leaves the first as its remainder by the second."""
+    registry: Registry | None = None
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,8 @@ class Comment:
     """False keeps it out of summaries. An edit that does not say keeps what was said."""
     url: Url = None
     """An edit without one keeps the one that it had."""
+    hidden: OptionalFlag = None
+    """True if the platform keeps it from readers. It then does not count, until it is false."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,13 +8,17 @@ from typing import Annotated
 from pydantic import PlainValidator
 
 from gistline.schemas.limits import MAX_COUNT, MAX_ID_LENGTH, MAX_TEXT_LENGTH, MAX_URL_LENGTH
+from gistline.schemas.spelling import count, expected, flag
+
+UNCHANGED = "__debezium_unavailable_value"
+"""Debezium sends this for a long text that a change did not touch."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LATEST = (datetime(9999, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
-_MILLISECONDS_FROM = 1e11  # As seconds this is the year 5138; as milliseconds, 1973.
-_EPOCH_DIGITS = re.compile(r"0|\d{9,}(\.\d+)?")
-_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,18}")
+_NEXT_UNIT_FROM = 10**11  # As seconds this is the year 5138; as milliseconds, 1973.
+_TIME = "an ISO 8601 time or an epoch"
+_EPOCH_DIGITS = re.compile(r"0|\d{9,20}(\.\d+)?")
 _URL = re.compile(r"(https?://|/)\S+", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -29,24 +33,31 @@ def to_micros(moment: datetime) -> int:
 
 
 def parse_time(value: object) -> int | None:
-    """Read ISO 8601, epoch seconds or epoch milliseconds as microseconds since 1970."""
+    """Read ISO 8601, or an epoch from seconds to nanoseconds, as microseconds since 1970."""
     if value is None or value == "":
         return None
     if isinstance(value, str) and _EPOCH_DIGITS.fullmatch(value):
-        value = float(value)
+        value = float(value) if "." in value else int(value)
     if isinstance(value, str):
         try:
             micros = to_micros(datetime.fromisoformat(value.strip()))
         except ValueError:
-            raise _expected("an ISO 8601 time or epoch seconds or milliseconds", value) from None
+            raise expected(_TIME, value) from None
     elif isinstance(value, int | float) and not isinstance(value, bool):
-        scale = 1_000 if value >= _MILLISECONDS_FROM else 1_000_000
-        micros = round(value * scale) if 0 <= value < _LATEST else -1
+        micros = _from_epoch(value)
     else:
-        raise _expected("an ISO 8601 time or epoch seconds or milliseconds", value)
+        raise expected(_TIME, value)
     if not 0 <= micros < _LATEST:
-        raise _expected("a time from 1970 to 9998", value)
+        raise expected("a time from 1970 to 9998", value)
     return micros
+
+
+def _from_epoch(value: float) -> int:
+    """Its size tells its unit."""
+    for digits in (0, 3, 6):
+        if 0 <= value < _NEXT_UNIT_FROM * 10**digits:
+            return round(value * int(10 ** (6 - digits)))
+    return int(value // 1000) if 0 <= value < _NEXT_UNIT_FROM * 10**9 else -1
 
 
 def repair(text: str) -> str:
@@ -58,7 +69,7 @@ def repair(text: str) -> str:
 
 def _text(value: object) -> str:
     if not isinstance(value, str):
-        raise _expected("a string", value)
+        raise expected("a string", value)
     if len(value) > MAX_TEXT_LENGTH:
         raise ValueError(f"{len(value):,} characters, over the limit of {MAX_TEXT_LENGTH:,}")
     return repair(value)
@@ -74,34 +85,22 @@ def parse_id(value: object) -> str:
     if isinstance(value, float) and math.isfinite(value):
         value = int(value) if value.is_integer() else str(value)
     if isinstance(value, bool) or not isinstance(value, int | str):
-        raise _expected("a string or a number", value)
+        raise expected("a string or a number", value)
     text = repair(str(value))
     if not text.strip() or len(text) > MAX_ID_LENGTH:
-        raise _expected(f"an id of 1 to {MAX_ID_LENGTH} characters", value)
+        raise expected(f"an id of 1 to {MAX_ID_LENGTH} characters", value)
     return text
 
 
 def _count(value: object) -> int:
-    if (isinstance(value, float) and value.is_integer()) or (
-        isinstance(value, str) and _WHOLE_NUMBER.fullmatch(value)
-    ):
-        value = int(value)
-    if isinstance(value, bool) or not isinstance(value, int):
-        raise _expected("a whole number", value)
-    if abs(value) > MAX_COUNT:
-        raise _expected(f"a number within ±{MAX_COUNT:,}", value)
-    return value
-
-
-def _flag(value: object) -> bool:
-    if not isinstance(value, bool | None):
-        raise _expected("true or false", value)
-    return bool(value)
-
-
-def _expected(what: str, value: object) -> ValueError:
-    kinds = {dict: "an object", list: "a list", bool: "a boolean", type(None): "null"}
-    return ValueError(f"expected {what}, got {kinds.get(type(value)) or repr(value)[:40]}")
+    number = count(value) if isinstance(value, str) else value
+    if isinstance(number, float) and number.is_integer():
+        number = int(number)
+    if isinstance(number, bool) or not isinstance(number, int):
+        raise expected("a whole number", value)
+    if abs(number) > MAX_COUNT:
+        raise expected(f"a number within ±{MAX_COUNT:,}", value)
+    return number
 
 
 Id = Annotated[str, PlainValidator(parse_id)]
@@ -114,7 +113,7 @@ Url = Annotated[str | None, PlainValidator(_url)]
 Count = Annotated[int, PlainValidator(_count)]
 OptionalCount = Annotated[int | None, PlainValidator(lambda v: None if v is None else _count(v))]
 Delta = Annotated[int, PlainValidator(lambda v: 1 if v is None else _count(v))]
-Flag = Annotated[bool, PlainValidator(_flag)]
-OptionalFlag = Annotated[bool | None, PlainValidator(lambda v: None if v is None else _flag(v))]
+Flag = Annotated[bool, PlainValidator(lambda v: bool(flag(v)))]
+OptionalFlag = Annotated[bool | None, PlainValidator(flag)]
 Time = Annotated[int | None, PlainValidator(parse_time)]
 """Microseconds since 1970, UTC; None when the event names no time."""

@@ -1,5 +1,6 @@
 """Fit a newsroom's own event shape onto ours, by rules such as `thread_id=story.id`."""
 
+import copy
 import dataclasses
 from collections.abc import Iterable
 from typing import Any
@@ -11,8 +12,8 @@ _FIELDS = {
     event.__name__.lower(): [field.name for field in dataclasses.fields(event)]
     for event in (Issue, Article, Comment, Likes, Like, Delete)
 }
-_THREAD_TYPES = [name for name in _FIELDS if name != "issue"]
-_MEANINGS = [*_THREAD_TYPES, "unlike", "skip"]
+THREAD_TYPES = [name for name in _FIELDS if name != "issue"]
+_MEANINGS = [*THREAD_TYPES, "unlike", "skip"]
 _ABSENT = object()
 
 LEFT_OUT = "-"
@@ -43,6 +44,11 @@ class FieldMapping:
     def has_types(self) -> bool:
         return bool(self._type_paths or self._meanings)
 
+    def without_types(self) -> "FieldMapping":
+        bare = copy.copy(self)
+        bare._type_paths, bare._meanings = [], {}
+        return bare
+
     def paths(self, event: str) -> dict[str, list[str]]:
         return self._paths[event]
 
@@ -56,13 +62,13 @@ class FieldMapping:
         if named is _ABSENT and "comments" in fields:
             return fields
         name = "" if named in (_ABSENT, None) else str(named)
-        fallback = name if name in _THREAD_TYPES else self._meanings.get("*", name or None)
+        fallback = name if name in THREAD_TYPES else self._meanings.get("*", name or None)
         meaning = self._meanings.get(name, fallback)
         if meaning == "skip" and "skip" in self._meanings.values():
             raise OtherEventError("other event")
         if meaning == "unlike":
             return fields | self.found("like", fields) | {"type": "like", "delta": -1}
-        found = self.found(meaning, fields) if meaning in _THREAD_TYPES else {}
+        found = self.found(meaning, fields) if meaning in THREAD_TYPES else {}
         return fields | found | {"type": meaning}
 
     def found(self, event: str, fields: dict[str, Any]) -> dict[str, Any]:
@@ -94,17 +100,19 @@ def _first(fields: dict[str, Any], paths: list[str]) -> Any:
 
 
 def _at(value: Any, path: str) -> Any:
+    """A key may have dots in it, as in `fields.System.Title`. The longest that exists is taken."""
     if path == LEFT_OUT:
         return None
-    if path in value:
-        return value[path]
-    for step in path.split("."):
-        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
-            value = value[int(step)]
-        elif isinstance(value, dict) and step in value:
-            value = value[step]
-        else:
+    steps = path.split(".")
+    while steps:
+        if isinstance(value, list) and steps[0].isdecimal() and int(steps[0]) < len(value):
+            value, steps = value[int(steps[0])], steps[1:]
+            continue
+        keys = value if isinstance(value, dict) else {}
+        taken = next((n for n in range(len(steps), 0, -1) if ".".join(steps[:n]) in keys), 0)
+        if not taken:
             return _ABSENT
+        value, steps = keys[".".join(steps[:taken])], steps[taken:]
     return value
 
 

@@ -23,6 +23,9 @@ from gistline.schemas.limits import MAX_NESTING, MAX_RECORD_BYTES
 
 T = TypeVar("T")
 
+_DISPENSABLE = {"at", "created_at", "updated_at", "published_at", "likes", "parent_id", "hidden"}
+"""A bad value in one of these does not cost its event."""
+
 
 class BadComment(NamedTuple):
     """An unusable comment of a whole thread."""
@@ -41,6 +44,7 @@ class _ListedComment:
     created_at: Time = None
     quotable: OptionalFlag = None
     url: Url = None
+    hidden: OptionalFlag = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +68,9 @@ _THREAD_EVENTS: dict[str, TypeAdapter[Any]] = {
 def parse_object(payload: bytes) -> dict[str, Any]:
     if len(payload) > MAX_RECORD_BYTES:
         raise RecordTooLargeError
+    if payload.startswith(b"\0\0") and len(payload) >= 5:
+        reason = "invalid JSON: it starts like a message with a schema id. Give --schema-registry"
+        raise BadRecordError(reason, "invalid JSON")
     try:
         value = json.loads(payload.decode("utf-8", "surrogatepass").removeprefix("\ufeff"))
     except UnicodeDecodeError as error:
@@ -94,20 +101,23 @@ def _is_too_deep(value: Any) -> bool:
     return True
 
 
-def parse_issue(fields: dict[str, Any]) -> Issue:
-    issue = _validate(_ISSUE, fields)
+def parse_issue(fields: dict[str, Any], ignored: list[str] | None = None) -> Issue:
+    """`ignored` gains what is wrong with each optional value that is left out."""
+    issue = _validate(_ISSUE, fields, ignored)
     if "body" not in fields and not issue.deleted:
         raise BadRecordError("body: missing")
     return issue
 
 
-def parse_thread_events(fields: dict[str, Any]) -> Iterator[ThreadEvent | BadComment]:
+def parse_thread_events(
+    fields: dict[str, Any], ignored: list[str] | None = None
+) -> Iterator[ThreadEvent | BadComment]:
     """One event, or those of a whole thread. A bad comment there costs only itself."""
     kind = fields.get("type")
     if kind is None and "comments" in fields:
-        yield from _whole_thread(_validate(_WHOLE_THREAD, fields))
+        yield from _whole_thread(_validate(_WHOLE_THREAD, fields, ignored), ignored)
     elif isinstance(kind, str) and kind in _THREAD_EVENTS:
-        yield _validate(_THREAD_EVENTS[kind], fields)
+        yield _validate(_THREAD_EVENTS[kind], fields, ignored)
     else:
         found = "missing" if kind is None else f"unknown value {kind!r:.40}"
         raise BadRecordError(
@@ -115,14 +125,16 @@ def parse_thread_events(fields: dict[str, Any]) -> Iterator[ThreadEvent | BadCom
         )
 
 
-def _whole_thread(thread: _WholeThread) -> Iterator[ThreadEvent | BadComment]:
+def _whole_thread(
+    thread: _WholeThread, ignored: list[str] | None
+) -> Iterator[ThreadEvent | BadComment]:
     if thread.title is not None or thread.description is not None or not thread.comments:
         yield Article(
             thread.thread_id, thread.title, thread.description, thread.published_at, thread.url
         )
     for index, value in enumerate(thread.comments):
         try:
-            c = _validate(_LISTED_COMMENT, value)
+            c = _validate(_LISTED_COMMENT, value, ignored)
         except BadRecordError as error:
             alone = json.dumps({"thread_id": thread.thread_id, "comments": [value]})
             yield BadComment(BadRecordError(f"comments[{index}]: {error}"), alone.encode())
@@ -136,18 +148,23 @@ def _whole_thread(thread: _WholeThread) -> Iterator[ThreadEvent | BadComment]:
                 c.created_at,
                 c.quotable,
                 c.url,
+                c.hidden,
             )
 
 
-def _validate(adapter: TypeAdapter[T], value: object) -> T:
+def _validate(adapter: TypeAdapter[T], value: object, ignored: list[str] | None) -> T:
     if not isinstance(value, dict):
         raise BadRecordError("expected a JSON object")
     try:
         return adapter.validate_python(value)
     except ValidationError as error:
-        problems = (
-            f"{problem['loc'][0]}: "
-            + ("missing" if problem["type"] == "missing" else problem["msg"])
-            for problem in error.errors()
-        )
-        raise BadRecordError("; ".join(problems).replace("Value error, ", "")) from None
+        causes = {
+            own["loc"][0]: "missing" if own["type"] == "missing" else own["msg"]
+            for own in error.errors()
+        }
+    problems = [f"{name}: {cause.removeprefix('Value error, ')}" for name, cause in causes.items()]
+    if causes.keys() - _DISPENSABLE:
+        raise BadRecordError("; ".join(problems))
+    if ignored is not None:
+        ignored += problems
+    return adapter.validate_python(value | dict.fromkeys(causes))

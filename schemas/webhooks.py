@@ -14,6 +14,18 @@ def is_webhook(fields: dict[str, Any]) -> bool:
     )
 
 
+def issue_events(payload: dict[str, Any]) -> list[dict[str, Any]]:
+    """The issue of an `issues` event. One that was transferred also ends under its old id."""
+    events = [issue_fields(payload)]
+    changes = payload["changes"] if isinstance(payload.get("changes"), dict) else {}
+    for side in ("old", "new"):
+        issue, repository = changes.get(f"{side}_issue"), changes.get(f"{side}_repository")
+        if isinstance(issue, dict):
+            other = issue_fields({"issue": issue, "repository": repository})
+            events += [other | {"deleted": side == "old"}] if other["id"] != events[0]["id"] else []
+    return events
+
+
 def issue_fields(payload: dict[str, Any]) -> dict[str, Any]:
     """The issue as it stands after an `issues` event. Other events raise `OtherEventError`."""
     issue = payload.get("issue")
@@ -34,5 +46,5 @@ def issue_fields(payload: dict[str, Any]) -> dict[str, Any]:
         "id": f"{project}#{issue['number']}",
         "project": project,
         "url": issue.get("html_url"),
-        "deleted": payload.get("action") == "deleted",
+        "deleted": payload.get("action") in ("deleted", "transferred"),
     }

@@ -24,6 +24,7 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     faults = parser.getgroup("faults", "the fault harness")
     faults.addoption("--faults", type=int, help="so many, with both shipped models")
+    faults.addoption("--light-models", action="store_true", help="in place of the shipped ones")
     faults.addoption("--fault-seed", type=int, default=1)
     faults.addoption("--fault-disk", type=Path, help="an empty, small file system to fill up")
 

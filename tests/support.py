@@ -42,10 +42,10 @@ def eventually(check, seconds=90):
 
 
 @contextmanager
-def running(command, log, ready):
+def running(command, log, ready, env=None):
     """A process, once its log says `ready`. One that dies first fails the test."""
     with log.open("w") as output:
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output)
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, env=env)
     try:
         eventually(lambda: ready in log.read_text() or process.poll() is not None, 500)
         assert process.poll() is None, log.read_text()
@@ -60,7 +60,9 @@ def running(command, log, ready):
 
 def broker_on(port, log, *options):
     launcher = ROOT / "deploy" / "kafka" / "broker.py"
-    return running([sys.executable, launcher, "--port", port, *options], log, "Kafka is ready")
+    # A broker of the tests is too short-lived to gain from Java's costly compiler.
+    env = os.environ | {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+    return running([sys.executable, launcher, "--port", port, *options], log, "Kafka is ready", env)
 
 
 def triton_on(port, log, *options):

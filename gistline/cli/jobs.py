@@ -12,7 +12,7 @@ from typer import Argument, BadParameter, Context, Option
 from gistline.cli import groups, options
 from gistline.cli.configuration import is_typed
 from gistline.pipelines.settings import Brokers, Hints, Settings, Topics, is_uri
-from gistline.schemas.errors import UsageError
+from gistline.schemas.errors import GistlineError, UsageError
 
 if TYPE_CHECKING:
     from gistline.pipelines.monitoring.counts import Counts
@@ -45,6 +45,8 @@ def backfill(
     else:
         counts = backfill(kind, inputs, settings, hints, redo=redo)
     report_counts(counts, settings)
+    if counts.is_nothing_usable:
+        raise GistlineError("No record of the input was usable. The rejects say why.")
 
 
 @groups.taking(brokers=groups.kafka_brokers, topics=groups.kafka_topics, hints=groups.file_hints)

@@ -3,10 +3,13 @@
 import json
 import logging
 import os
+import re
 import sys
 from datetime import UTC, datetime
 
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+
+_UNPRINTABLE = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069]")
 
 _handler = logging.StreamHandler()
 
@@ -26,14 +29,19 @@ class _JsonFormatter(logging.Formatter):
 class _TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         mark = "Warning: " if record.levelno >= logging.WARNING else ""
-        return f"{self.formatTime(record, '%H:%M:%S')} {mark}{record.message}"
+        return f"{self.formatTime(record, '%H:%M:%S')} {mark}{one_line(record.message)}"
+
+
+def one_line(text: str) -> str:
+    """A key, a column or a file's name must not start a line of its own, or steer the terminal."""
+    return _UNPRINTABLE.sub(lambda own: own[0].encode("unicode_escape").decode(), text)
 
 
 def set_up() -> None:
     logging.raiseExceptions = False  # A log on a full disk must not add tracebacks.
     _handler.setFormatter(_TextFormatter())
     _handler.addFilter(lambda record: record.name.startswith("gistline.") or is_debugging())
-    logging.basicConfig(level=logging.INFO, handlers=[_handler])
+    logging.basicConfig(level=logging.INFO, handlers=[_handler], force=True)
 
 
 def use_format(name: str) -> str:
@@ -46,7 +54,7 @@ def say_error(message: str) -> None:
     if isinstance(_handler.formatter, _JsonFormatter):
         logging.getLogger(__name__).error(message, extra={"event": "failure"})
     else:
-        print(f"Error: {message}", file=sys.stderr)
+        print(f"Error: {one_line(message)}", file=sys.stderr)
 
 
 def is_debugging() -> bool:

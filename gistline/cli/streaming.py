@@ -1,7 +1,9 @@
 """The commands that run a stream and show how it is doing."""
 
 import logging
+import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import BadParameter, Exit, Option
@@ -10,12 +12,20 @@ from gistline.cli import groups, options
 from gistline.cli.jobs import report_counts
 from gistline.pipelines.core.freshness import Timing
 from gistline.pipelines.drivers.stream.stopping import Stop
-from gistline.pipelines.settings import Brokers, Outlets, Settings, Subscription, Topics
+from gistline.pipelines.settings import (
+    REGISTRY_VARIABLE,
+    Brokers,
+    Outlets,
+    Registry,
+    Settings,
+    Subscription,
+    Topics,
+)
 from gistline.schemas.errors import GistlineError, UsageError
 
 log = logging.getLogger(__name__)
 
-_OUTLETS = "Monitoring and output"
+_OUTLETS, _REGISTRY = "Monitoring and output", "A schema registry"
 
 
 def _seconds(about: str) -> Any:
@@ -69,7 +79,34 @@ def _outlets(
     return Outlets(group or None, output_topic, metrics_host, metrics_port, unhealthy_after)
 
 
+def _registry_file(about: str) -> Any:
+    return Option(metavar="FILE", help=about, rich_help_panel=_REGISTRY)
+
+
+def _registry(
+    schema_registry: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            help="For Avro and JSON Schema. With a password, prefer GISTLINE_SCHEMA_REGISTRY.",
+            show_default=False,
+            rich_help_panel=_REGISTRY,
+        ),
+    ] = None,
+    registry_ca: Annotated[Path | None, _registry_file("Who signed its certificate.")] = None,
+    registry_cert: Annotated[Path | None, _registry_file("Our own certificate.")] = None,
+    registry_key: Annotated[Path | None, _registry_file("Its key.")] = None,
+) -> Registry | None:
+    if not schema_registry:
+        return None
+    registry = Registry.of(schema_registry, groups.tls(registry_ca, registry_cert, registry_key))
+    if registry.has_login:
+        os.environ[REGISTRY_VARIABLE] = schema_registry
+    return registry
+
+
 @groups.taking(
+    registry=_registry,
     brokers=groups.kafka_brokers,
     settings=groups.job_settings,
     topics=groups.kafka_topics,
@@ -82,6 +119,7 @@ def stream(
     topics: Topics,
     timing: Timing,
     outlets: Outlets,
+    registry: Registry | None,
     map: options.Map = None,
     only_poor_titles: options.OnlyPoorTitles = False,
     until_caught_up: Annotated[
@@ -98,7 +136,9 @@ def stream(
     """Write titles and summaries for what arrives in Kafka."""
     if len({*topics, outlets.topic}) < 3:
         raise UsageError("--issues-topic, --comments-topic and --output-topic must all differ.")
-    subscription = Subscription(topics, _start(start_from), until_caught_up, new_cluster)
+    subscription = Subscription(
+        topics, _start(start_from), until_caught_up, new_cluster, registry=registry
+    )
     stop = Stop()
     try:
         from gistline.pipelines.drivers.cluster.choice import shared_folder

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import get_args
 
 from gistline.pipelines.core.fold import (
     ARTICLE,
+    MISDATED,
     UNTIMED,
     Fact,
     Facts,
@@ -19,7 +21,9 @@ from gistline.pipelines.core.fold import (
 )
 from gistline.pipelines.core.state import ThreadState
 
-_CONTENT: tuple[SlotKind, ...] = ("article", "text", "excluded", "url")
+_CONTENT: tuple[SlotKind, ...] = ("article", "text", "excluded", "url", "hidden")
+
+_FLAGS: tuple[SlotKind, ...] = ("excluded", "hidden")
 
 _Replaced = tuple[Slot, Fact, Fact | None]
 
@@ -45,8 +49,10 @@ class Merged:
             self.newest_replaced = max(self.newest_replaced, old.stamp.time)
         if slot.kind not in _CONTENT or (old and old.value == fact.value):
             return
+        if slot.kind == "hidden" and not (old or fact.value):
+            return
         self.content = True
-        self.withdrawn |= slot.kind == "excluded" or (slot.kind == "text" and old is not None)
+        self.withdrawn |= slot.kind in _FLAGS or (slot.kind == "text" and old is not None)
         if is_deletion(fact):
             self.withdrawn = True
             self.deleted.append(slot.comment_id)
@@ -60,22 +66,50 @@ def merge_into(state: ThreadState, facts: Facts) -> Merged:
     if is_deletion(facts.get(ARTICLE)):
         facts = {ARTICLE: facts[ARTICLE]}
         state.clear()
+    misdated = {slot: fact for slot, fact in facts.items() if fact.stamp.time == MISDATED}
     changes: dict[str, list[_Replaced]] = defaultdict(list)
+
+    def note(slot: Slot, fact: Fact, old: Fact | None) -> None:
+        merged.note(slot, fact, old)
+        if slot.comment_id:
+            changes[slot.comment_id].append((slot, fact, old))
+
     for slot, fact in facts.items():
         if slot.kind == "url" and _is_gone(Slot("text", slot.comment_id), state, facts):
+            continue
+        if slot in misdated:
+            old = state.get(slot)
+            if outranks(slot, fact, old) and not (old and old.value == fact.value):
+                state.put(slot, undated := _undated(state, slot, fact))
+                note(slot, undated, old)
             continue
         old = state.put_if_empty(slot, fact)
         if outranks(slot, fact, old):
             if old:
                 state.put(slot, fact)
-            merged.note(slot, fact, old)
-            if slot.comment_id:
-                changes[slot.comment_id].append((slot, fact, old))
+            note(slot, fact, old)
     for comment_id, own in changes.items():
         _add_up(state, comment_id, own)
     for comment_id in merged.deleted:
         state.put(Slot("url", comment_id), None)
     return merged
+
+
+def free_misdated(state: ThreadState, latest: int) -> bool:
+    """Take the time from each stored fact that is later than that. True if there was one."""
+    if state.header.time <= latest:
+        return False
+    recounted = set()
+    for kind in get_args(SlotKind):
+        for slot, fact in state.facts(kind).items():
+            if fact.stamp.time > latest:
+                state.put(slot, Fact(Stamp(UNTIMED), fact.value))
+                recounted |= {slot.comment_id} if kind in ("count", "delta") else set()
+    for comment_id in recounted:
+        count = state.get(Slot("count", comment_id)) or Fact(Stamp(UNTIMED, -1), 0)
+        state.set_total(comment_id, count.value + state.deltas_after(comment_id, count.stamp))
+    state.header.time = state.newest()
+    return True
 
 
 def is_deleted(state: ThreadState, comment_id: str = "") -> bool:
@@ -99,12 +133,30 @@ def content_of(state: ThreadState) -> Facts:
 
 
 def quotable_text(state: ThreadState, comment_id: str) -> str | None:
-    text, excluded = state.get(Slot("text", comment_id)), state.get(Slot("excluded", comment_id))
-    return text.value[0] if text and text.value and not (excluded and excluded.value) else None
+    text = state.get(Slot("text", comment_id))
+    if not text or is_deletion(text) or any(_is_set(state, kind, comment_id) for kind in _FLAGS):
+        return None
+    return str(text.value[0])
 
 
 def excluded_comments(state: ThreadState) -> set[str]:
-    return {slot.comment_id for slot, fact in state.facts("excluded").items() if fact.value}
+    return {s.comment_id for kind in _FLAGS for s, fact in state.facts(kind).items() if fact.value}
+
+
+def _is_set(state: ThreadState, kind: SlotKind, comment_id: str) -> bool:
+    return bool((fact := state.get(Slot(kind, comment_id))) and fact.value)
+
+
+def _undated(state: ThreadState, slot: Slot, fact: Fact) -> Fact:
+    """A misdated fact, ranked so low that whatever follows takes its place."""
+    lowest = Stamp(UNTIMED)
+    if slot.kind == "count":  # All stored likes will be added to it, and it has them already.
+        return Fact(lowest, fact.value - state.deltas_after(slot.comment_id, lowest))
+    if slot.kind == "delta":
+        count = state.get(Slot("count", slot.comment_id))
+        stamp = count.stamp if count else lowest
+        return Fact(stamp._replace(position=stamp.position + 1), fact.value)
+    return Fact(lowest, fact.value)
 
 
 def _is_gone(slot: Slot, state: ThreadState, new: Facts) -> bool:
@@ -116,8 +168,10 @@ def _add_up(state: ThreadState, comment_id: str, changes: list[_Replaced]) -> No
     for slot, fact, old in changes:
         if slot.kind == "delta":
             step += added(fact, count) - added(old, count)
-        elif slot.kind == "text":
-            state.set_live(comment_id, not is_deletion(fact))
+        elif slot.kind in ("text", "hidden"):
+            text = fact if slot.kind == "text" else state.get(Slot("text", comment_id))
+            has_text = text is not None and not is_deletion(text)
+            state.set_live(comment_id, has_text and not _is_set(state, "hidden", comment_id))
         elif slot.kind == "count":
             is_recounted = True
     if count and is_recounted:

@@ -1,8 +1,11 @@
 """The fold of a thread's events. It is pure, and neither order nor repetition changes its result.
 
-Each event states up to four facts, each about one slot, such as "the text of comment 7". Of the
+Each event states up to five facts, each about one slot, such as "the text of comment 7". Of the
 facts about a slot the one of highest rank holds. The fold is thus a maximum per slot, and folds
 of any parts of the events can be merged.
+
+Two kinds of fact have no time to be ranked by, and go by their arrival: whether a comment is
+hidden, which a platform changes without a new time, and whatever a misdated event says.
 """
 
 import hashlib
@@ -13,9 +16,20 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from gistline.schemas.events import Article, Comment, Delete, Like, Likes, ThreadEvent
+from gistline.schemas.fields import UNCHANGED
 from gistline.schemas.inference import ThreadComment
 
 UNTIMED = -1
+MISDATED = 2**62
+"""In place of a time that is too far ahead to be true. No state keeps it."""
+
+_AHEAD_SECONDS = 86_400  # More than a wrong time zone can add.
+_EARLIEST_CLOCK = 1_796_083_200  # December 2026. A clock that was never set makes nothing misdated.
+
+
+def horizon(now: float) -> int:
+    """The latest time that is believed, in microseconds. `now` is wall-clock seconds."""
+    return int(max(now, _EARLIEST_CLOCK) + _AHEAD_SECONDS) * 10**6
 
 
 class Stamp(NamedTuple):
@@ -29,7 +43,7 @@ class Stamp(NamedTuple):
     """Its place in that backfill's input, or in its Kafka partition."""
 
 
-SlotKind = Literal["article", "text", "count", "delta", "excluded", "url"]
+SlotKind = Literal["article", "text", "count", "delta", "excluded", "url", "hidden"]
 
 
 class Slot(NamedTuple):
@@ -75,21 +89,27 @@ class Standing:
     """Rises with each change but those in likes."""
 
 
-def facts_of(event: ThreadEvent, arrival: Stamp) -> Iterator[tuple[Slot, Fact]]:
-    """What an event states. `arrival` stamps it if it names no time."""
+def facts_of(event: ThreadEvent, arrival: Stamp, clock: int = 0) -> Iterator[tuple[Slot, Fact]]:
+    """What an event states. `arrival` stamps it if it names no time; `clock` orders arrivals."""
     stamp = arrival if event.at is None else Stamp(event.at)
     match event:
         case Article():
-            yield ARTICLE, Fact(stamp, [event.title, event.description])
+            if UNCHANGED not in (event.title, event.description):
+                yield ARTICLE, Fact(stamp, [event.title, event.description])
             if event.url:
                 yield Slot("url"), Fact(stamp, [event.url])
         case Comment():
-            yield Slot("text", event.comment_id), Fact(stamp, [event.text, event.parent_id])
-            if event.likes is not None:
+            if event.hidden is not None:
+                seen = Stamp(stamp.time, clock, arrival.position)
+                yield Slot("hidden", event.comment_id), Fact(seen, event.hidden)
+            # A platform may put a notice in the place of hidden text.
+            if not event.hidden and event.text != UNCHANGED:
+                yield Slot("text", event.comment_id), Fact(stamp, [event.text, event.parent_id])
+            if event.likes is not None and not event.hidden:
                 yield Slot("count", event.comment_id), Fact(stamp, event.likes)
             if event.quotable is not None:
                 yield Slot("excluded", event.comment_id), Fact(stamp, not event.quotable)
-            if event.url:
+            if event.url and not event.hidden:
                 yield Slot("url", event.comment_id), Fact(stamp, [event.url])
         case Likes():
             yield Slot("count", event.comment_id), Fact(stamp, event.count)
@@ -101,7 +121,12 @@ def facts_of(event: ThreadEvent, arrival: Stamp) -> Iterator[tuple[Slot, Fact]]:
 
 
 def outranks(slot: Slot, new: Fact, old: Fact | None) -> bool:
-    return old is None or _rank(slot, new) > _rank(slot, old)
+    """`new` is the later to arrive."""
+    if old is None:
+        return True
+    if MISDATED in (new.stamp.time, old.stamp.time) and not (is_deletion(new) or is_deletion(old)):
+        return slot.kind != "delta"
+    return _rank(slot, new) > _rank(slot, old)
 
 
 def fold(stated: Iterable[tuple[Slot, Fact]]) -> Facts:
@@ -152,6 +177,7 @@ def thread_of(facts: Facts) -> Thread:
         elif slot.kind == "delta":
             likes[slot.comment_id] += added(fact, facts.get(Slot("count", slot.comment_id)))
     excluded = {s.comment_id for s, fact in facts.items() if s.kind == "excluded" and fact.value}
+    hidden = {s.comment_id for s, fact in facts.items() if s.kind == "hidden" and fact.value}
     urls = {s.comment_id: fact.value[0] for s, fact in facts.items() if s.kind == "url"}
     comments = [
         ThreadComment(
@@ -163,7 +189,7 @@ def thread_of(facts: Facts) -> Thread:
             url=urls.get(slot.comment_id),
         )
         for slot, fact in facts.items()
-        if slot.kind == "text" and not is_deletion(fact)
+        if slot.kind == "text" and not is_deletion(fact) and slot.comment_id not in hidden
     ]
     comments.sort(key=lambda comment: (len(comment.id), comment.id))  # 9 before 10
     title, description = article.value if article else (None, None)
@@ -175,7 +201,7 @@ def thread_of(facts: Facts) -> Thread:
 
 
 def known_time(time: int) -> int | None:
-    return None if time == UNTIMED else time
+    return None if time in (UNTIMED, MISDATED) else time
 
 
 def _rank(slot: Slot, fact: Fact) -> tuple[Any, ...]:
@@ -186,6 +212,6 @@ def _rank(slot: Slot, fact: Fact) -> tuple[Any, ...]:
         # A like happened when it first arrived; a repeat must not carry it past a count. A later
         # backfill restamps all that it reads, though, so there the later run holds.
         return (0, -time, run, -position, fact.value)
-    if slot.kind in ("count", "excluded"):
+    if slot.kind in ("count", "excluded", "hidden"):
         return (0, fact.stamp, fact.value)
     return (0, fact.stamp, hashlib.sha256(json.dumps(fact.value).encode()).digest())

@@ -2,15 +2,16 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gistline.pipelines.core.effects import Deletion, Effect, Skip
-from gistline.pipelines.core.fold import known_time
+from gistline.pipelines.core.fold import MISDATED, UNTIMED, horizon, known_time
 from gistline.pipelines.core.parsing import IssueVersion
 from gistline.pipelines.core.state import IssueHeader, IssueState
 from gistline.pipelines.core.subjects import Rejection, Subject
-from gistline.pipelines.core.titling import TitleJob, TitlePolicy, deletion_row
+from gistline.pipelines.core.titling import TitleJob, TitlePolicy, deletion_row, restated_row
 from gistline.schemas.events import Issue
+from gistline.schemas.fields import UNCHANGED
 from gistline.schemas.rows import RejectRow, TitleRow, next_revision
 
 
@@ -24,13 +25,21 @@ class IssueRules:
         """Let a version wait, unless a newer one is known. A deletion's row comes at once.
 
         Of two versions with the same time, the later to arrive is the newer. With `newest_only`
-        it replaces the versions that still wait.
+        it replaces the versions that still wait. A misdated version takes the time of the last.
         """
         header, issue = state.header, version.issue
         if header.deleted:
             return [Skip("issue already deleted")]
+        if header.time > horizon(now):
+            header.time = UNTIMED
+        if version.time == MISDATED:
+            version = version._replace(time=header.time)
         if version.time < header.time and not issue.deleted:
             return [Skip("older version")]
+        if UNCHANGED in (issue.body, issue.title) and not issue.deleted:
+            version = version._replace(issue=(issue := _completed(state, issue)))
+            if issue.body == UNCHANGED:
+                return _on_same_body(header, version)
         header.time, content_hash = version.time, _content_hash(issue)
         if content_hash == header.content_hash and not self._is_wanted_again(state, issue):
             return [Skip("seen before")]
@@ -77,6 +86,28 @@ class IssueRules:
         if row.model and (row.model, row.input_hash) == (policy.redo_unless, asked):
             return False
         return not state.has_waiting()
+
+
+def _completed(state: IssueState, issue: Issue) -> Issue:
+    """With what a change left out, as far as the state has it."""
+    waiting, row = state.newest_waiting(), _current_row(state.header)
+    if issue.title == UNCHANGED:
+        earlier = waiting.title if waiting else row.original_title if row else None
+        issue = replace(issue, title=earlier)
+    return replace(issue, body=waiting.body) if waiting and issue.body == UNCHANGED else issue
+
+
+def _on_same_body(header: IssueHeader, version: IssueVersion) -> list[Effect]:
+    """The state keeps no body once it has a title, so the model cannot be asked again."""
+    if not (current := _current_row(header)):
+        return [Skip("body left out, and never seen")]
+    header.time = version.time
+    row = restated_row(current, version, next_revision(header.revision, known_time(version.time)))
+    if row.content() == current.content():
+        return [Skip("seen before")]
+    header.revision, header.content_hash = row.revision, None
+    header.current_row = row.model_dump_json()
+    return [row]
 
 
 def _current_row(header: IssueHeader) -> TitleRow | None:

@@ -9,6 +9,7 @@ from gistline.pipelines.core.fold import Fact, Facts, Slot, SlotKind, Stamp
 from gistline.pipelines.core.parsing import IssueVersion, Progress
 from gistline.pipelines.core.state import IssueHeader, ThreadHeader
 from gistline.pipelines.core.summarizing import Memo
+from gistline.schemas.events import Issue
 
 
 @dataclass
@@ -28,6 +29,9 @@ class MemoryIssue:
 
     def has_waiting(self) -> bool:
         return bool(self.waiting)
+
+    def newest_waiting(self) -> Issue | None:
+        return self.waiting[max(self.waiting)][0].issue if self.waiting else None
 
 
 class MemoryThread:

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from gistline.pipelines.core.fold import (
+    MISDATED,
     UNTIMED,
     Fact,
     Facts,
@@ -15,24 +16,27 @@ from gistline.pipelines.core.fold import (
     facts_of,
     fold,
     from_rows,
+    horizon,
     merge,
 )
 from gistline.pipelines.core.record import Record
+from gistline.pipelines.core.shapes import Shaped, shaped
 from gistline.pipelines.core.subjects import Rejection, subjects_of
-from gistline.schemas import webhooks
 from gistline.schemas.errors import BadRecordError, OtherEventError
 from gistline.schemas.events import Issue, ThreadEvent
+from gistline.schemas.fields import to_datetime
 from gistline.schemas.mapping import NO_MAPPING, FieldMapping
-from gistline.schemas.parsing import BadComment, parse_issue, parse_object, parse_thread_events
+from gistline.schemas.parsing import BadComment, parse_issue, parse_thread_events
 from gistline.schemas.rows import reject
 
 RECORDS_PER_CHUNK = 2_000
+IGNORED_SHOWN = 10
 
 
 class IssueVersion(NamedTuple):
     issue: Issue
     time: int
-    """`updated_at`, or else `created_at`, or else Kafka's timestamp, or else `UNTIMED`."""
+    """`updated_at`, or else `created_at`, or else Kafka's timestamp; `UNTIMED` or `MISDATED`."""
     origin: str
 
 
@@ -46,6 +50,8 @@ class Chunk:
     run: int = 0
     mapping: FieldMapping = NO_MAPPING
     measures_progress: bool = False
+    read_at: float | None = None
+    """Wall-clock seconds. Without it every time is believed."""
 
 
 class Progress(NamedTuple):
@@ -67,6 +73,16 @@ class ParsedChunk:
     rejects: list[Rejection] = field(default_factory=list)
     skips: Counter[str] = field(default_factory=Counter)
     progress: dict[str, Progress] = field(default_factory=dict)
+    ignored: Counter[str] = field(default_factory=Counter)
+    """Optional values that could not be used, by field. Their records count without them."""
+    first_ignored: list[str] = field(default_factory=list)
+    """Where a few of them stand, and what is wrong."""
+
+    def ignore(self, origin: str, problems: Iterable[str]) -> None:
+        for problem in problems:
+            self.ignored[problem.partition(":")[0]] += 1
+            if len(self.first_ignored) < IGNORED_SHOWN:
+                self.first_ignored.append(f"{origin}: {problem}")
 
     def __getstate__(self) -> dict[str, Any]:
         """Between workers the facts travel as plain tuples, which pickle several times faster."""
@@ -85,6 +101,8 @@ def joined(chunks: Iterable[ParsedChunk]) -> ParsedChunk:
         whole.issues += chunk.issues
         whole.rejects += chunk.rejects
         whole.skips += chunk.skips
+        whole.ignored += chunk.ignored
+        whole.first_ignored += chunk.first_ignored
         for thread_id, facts in chunk.threads.items():
             folds[thread_id].append(facts)
     whole.threads = {thread_id: merge(own) for thread_id, own in folds.items()}
@@ -92,63 +110,74 @@ def joined(chunks: Iterable[ParsedChunk]) -> ParsedChunk:
 
 
 def parse_chunk(chunk: Chunk) -> ParsedChunk:
-    parsed = ParsedChunk(chunk.index, len(chunk.records))
-    stated: dict[str, list[tuple[Slot, Fact]]] = defaultdict(list)
-    for record in chunk.records:
-        arrived = UNTIMED if record.timestamp is None else record.timestamp
-        if record.value is None and not (record.kind == "issues" and record.key):
-            parsed.skips["null value"] += 1
-            continue
-        fields = None
-        try:
-            fields = _fields(record, chunk.mapping)
-            if record.kind == "issues":
-                issue = parse_issue(fields)
-                times = (issue.updated_at, issue.created_at, arrived)
-                time = next(time for time in times if time is not None)
-                parsed.issues.append(IssueVersion(issue, time, record.origin))
+    return _Parser(chunk).parse()
+
+
+def issues_of(record: Record, ignored: list[str] | None = None) -> list[Issue]:
+    return [parse_issue(fields, ignored) for fields in shaped(record, NO_MAPPING).events]
+
+
+def thread_events_of(
+    record: Record, ignored: list[str] | None = None
+) -> Iterator[ThreadEvent | BadComment]:
+    (fields,) = shaped(record, NO_MAPPING).events
+    return parse_thread_events(fields, ignored)
+
+
+class _Parser:
+    def __init__(self, chunk: Chunk) -> None:
+        self._chunk = chunk
+        self._parsed = ParsedChunk(chunk.index, len(chunk.records))
+        self._stated: dict[str, list[tuple[Slot, Fact]]] = defaultdict(list)
+        self._latest = MISDATED if chunk.read_at is None else horizon(chunk.read_at)
+        self._clock = int(chunk.read_at * 1e6) if chunk.read_at else chunk.run
+        self._ignored: list[str] = []
+
+    def parse(self) -> ParsedChunk:
+        parsed = self._parsed
+        for record in self._chunk.records:
+            shape = None
+            try:
+                shape = shaped(record, self._chunk.mapping)
+                (self._add_issues if record.kind == "issues" else self._add_facts)(record, shape)
+                parsed.ignore(record.origin, self._ignored)
+            except OtherEventError as other:
+                parsed.skips[str(other)] += 1
+            except BadRecordError as error:
+                row = reject(record.origin, error, record.value or record.key or b"")
+                parsed.rejects.append(
+                    Rejection(row, subjects_of(record, shape and shape.events[0]))
+                )
+            self._ignored.clear()
+        parsed.threads = {thread_id: fold(facts) for thread_id, facts in self._stated.items()}
+        for thread_id, facts in self._stated.items() if self._chunk.measures_progress else ():
+            times = (fact.stamp.time for _, fact in facts if fact.stamp.time != MISDATED)
+            parsed.progress[thread_id] = Progress(len(facts), max(times, default=UNTIMED))
+        return parsed
+
+    def _add_issues(self, record: Record, shape: Shaped) -> None:
+        for issue in [parse_issue(fields, self._ignored) for fields in shape.events]:
+            times = {"updated_at": issue.updated_at, "created_at": issue.created_at}
+            stated = (own for own in times.items() if own[1] is not None)
+            time = self._believed(*next(stated, ("timestamp", shape.time)))
+            self._parsed.issues.append(IssueVersion(issue, time, record.origin))
+
+    def _add_facts(self, record: Record, shape: Shaped) -> None:
+        for item in parse_thread_events(shape.events[0], self._ignored):
+            if isinstance(item, BadComment):
+                subjects = subjects_of(record._replace(value=item.payload), None)
+                self._parsed.rejects.append(Rejection(reject(record.origin, *item), subjects))
                 continue
-            arrival = Stamp(arrived, chunk.run, record.position + 1)
-            for item in parse_thread_events(fields):
-                if isinstance(item, BadComment):
-                    subjects = subjects_of(record._replace(value=item.payload), None)
-                    parsed.rejects.append(Rejection(reject(record.origin, *item), subjects))
-                else:
-                    stated[item.thread_id] += facts_of(item, arrival)
-        except OtherEventError as other:
-            parsed.skips[str(other)] += 1
-        except BadRecordError as error:
-            row = reject(record.origin, error, record.value or record.key or b"")
-            parsed.rejects.append(Rejection(row, subjects_of(record, fields)))
-    parsed.threads = {thread_id: fold(facts) for thread_id, facts in stated.items()}
-    for thread_id, facts in stated.items() if chunk.measures_progress else ():
-        parsed.progress[thread_id] = Progress(len(facts), max(f.stamp.time for _, f in facts))
-    return parsed
+            is_timed = item.at is not None
+            time = self._believed(*(("at", item.at) if is_timed else ("timestamp", shape.time)))
+            # A table's changes come in order, which decides between those of one time.
+            is_ordered = time == MISDATED or (shape.is_change and is_timed)
+            event = replace(item, at=None) if is_ordered else item
+            arrival = Stamp(time, self._chunk.run, record.position + 1)
+            self._stated[event.thread_id] += facts_of(event, arrival, self._clock)
 
-
-def issue_of(record: Record) -> Issue:
-    return parse_issue(_fields(record, NO_MAPPING))
-
-
-def thread_events_of(record: Record) -> Iterator[ThreadEvent | BadComment]:
-    return parse_thread_events(_fields(record, NO_MAPPING))
-
-
-def _fields(record: Record, mapping: FieldMapping) -> dict[str, Any]:
-    """The record in our own shape. A keyed null value is that issue's deletion."""
-    if record.skip:
-        raise OtherEventError(record.skip)
-    if record.damage:
-        raise record.damage
-    if record.value is None and record.key:
-        try:
-            return {"id": record.key.decode(), "deleted": True}
-        except UnicodeDecodeError:
-            raise BadRecordError(
-                "invalid UTF-8: in the key of a null value", "invalid UTF-8"
-            ) from None
-    fields = parse_object(record.value or b"")
-    if record.kind == "threads":
-        return mapping.thread_event(fields)
-    fields = mapping.issue(fields)
-    return webhooks.issue_fields(fields) if webhooks.is_webhook(fields) else fields
+    def _believed(self, name: str, time: int | None) -> int:
+        if time is None or time <= self._latest:
+            return UNTIMED if time is None else time
+        self._ignored.append(f"{name}: {to_datetime(time):%Y-%m-%d} is over a day ahead of now")
+        return MISDATED

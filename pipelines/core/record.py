@@ -17,6 +17,8 @@ class Position(NamedTuple):
     topic_ids: dict[str, str | None]
     """Of each topic that was ever looked for; None until it exists."""
     offsets: Offsets
+    epochs: Offsets = {}  # noqa: RUF012 - A reader copies a position before it changes it.
+    """The leader epoch of the record before each offset. It shows a log that was cut back."""
 
 
 class Record(NamedTuple):
@@ -34,3 +36,5 @@ class Record(NamedTuple):
     """Why the source could not read the record whole."""
     skip: str | None = None
     """What it is, if the source found it to be none of our events."""
+    ids: tuple[tuple[str, str], ...] = ()
+    """Whose text a damaged record may hold: an issue's or a thread's id, and a comment's or ""."""

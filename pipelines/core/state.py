@@ -10,6 +10,7 @@ from typing import Protocol
 from gistline.pipelines.core.fold import UNTIMED, Fact, Facts, Slot, SlotKind, Stamp
 from gistline.pipelines.core.parsing import IssueVersion
 from gistline.pipelines.core.summarizing import Memo
+from gistline.schemas.events import Issue
 
 
 @dataclass(slots=True)
@@ -34,6 +35,8 @@ class IssueState(Protocol):
         """Drop that version, or all. Returns how many there were."""
 
     def has_waiting(self) -> bool: ...
+
+    def newest_waiting(self) -> Issue | None: ...
 
 
 @dataclass(slots=True)

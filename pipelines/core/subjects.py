@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gistline.pipelines.core.record import Kind, Record
+from gistline.schemas.changes import key_fields
 from gistline.schemas.fields import parse_id
 from gistline.schemas.limits import MAX_PAYLOAD_BYTES
 from gistline.schemas.rows import RejectRow
@@ -30,17 +31,21 @@ class Rejection(NamedTuple):
 def subjects_of(record: Record, fields: dict[str, Any] | None) -> list[Subject]:
     """By the record's key, its `fields` if it parsed, and the ids in what the reject keeps."""
     kept = (record.value or b"")[:MAX_PAYLOAD_BYTES].decode("utf-8", "replace")
-    named = [*(fields or {}).items(), *_spelled(kept)]
-    keys = [record.key.decode("utf-8", "replace")] if record.key else []
+    columns = key_fields(record.key)
+    named = [*(fields or {}).items(), *(columns or {}).items(), *_spelled(kept)]
+    keys = [record.key.decode("utf-8", "replace")] if record.key and columns is None else []
+    keys = [key for key in keys if key.isprintable()]
 
     def ids(*names: str) -> list[str]:
         return list(_usable(value for name, value in named if name in names))
 
     if record.kind == "issues":
-        return [Subject("issues", key) for key in dict.fromkeys([*_usable(keys), *ids("id")])]
-    threads = dict.fromkeys(ids("thread_id")[:1] or _usable(keys))
-    comments = dict.fromkeys(["", *ids("comment_id", "id")])
-    return [Subject("threads", thread, comment) for thread in threads for comment in comments]
+        pairs = [(key, "") for key in (*_usable(keys), *ids("id"))]
+    else:
+        threads, comments = ids("thread_id")[:1] or _usable(keys), ["", *ids("comment_id", "id")]
+        pairs = [(thread, comment) for thread in threads for comment in comments]
+    pairs += [(key, own) for key, comment in record.ids for own in ("", comment)]
+    return [Subject(record.kind, *pair) for pair in dict.fromkeys(pairs)]
 
 
 def _spelled(text: str) -> Iterator[tuple[str, object]]:

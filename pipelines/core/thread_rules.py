@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from gistline.pipelines.core import comments
 from gistline.pipelines.core.effects import Deletion, Effect
-from gistline.pipelines.core.fold import Facts, Standing, thread_of
+from gistline.pipelines.core.fold import Facts, Standing, horizon, thread_of
 from gistline.pipelines.core.freshness import Change, Timing
 from gistline.pipelines.core.state import ThreadHeader, ThreadState
 from gistline.pipelines.core.subjects import Rejection, Subject
@@ -31,6 +31,7 @@ class ThreadRules:
 
         Deleted, edited or excluded text does not wait: a row without it comes at once.
         """
+        recheck |= comments.free_misdated(state, horizon(now))
         header, merged = state.header, comments.merge_into(state, new)
         if not (merged.facts or recheck):
             return []

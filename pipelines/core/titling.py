@@ -94,6 +94,16 @@ def _prefixed(reply: TitleReply, prefix: str) -> TitleReply:
     return reply.model_copy(update={"title": title, "alternatives": others})
 
 
+def restated_row(row: TitleRow, version: IssueVersion, revision: int) -> TitleRow:
+    """For a version with the same body. What was advised about another original does not hold."""
+    columns = row.content() | _source_columns(version, revision)
+    if (original := version.issue.title) != row.original_title:
+        problems = title_problems(original, original or "")
+        columns |= {"original_title": original, "title_problems": problems, "input_hash": None}
+        columns["advice"] = "review" if problems else "keep"
+    return TitleRow(**columns)
+
+
 def deletion_row(version: IssueVersion, revision: int) -> TitleRow:
     columns = _source_columns(version, revision)
     return TitleRow(**columns, status="deleted", reason="the issue was deleted")

@@ -17,7 +17,10 @@ from gistline.pipelines.monitoring.estimate import Estimate
 from gistline.pipelines.settings import Hints, Settings
 from gistline.pipelines.sources.files import Reader
 from gistline.pipelines.sources.locations import InputFile, find_files
+from gistline.pipelines.sources.thread_names import ThreadNames
 from gistline.pipelines.storage.compaction import compact_if_due
+from gistline.pipelines.storage.file_threads import FileThreads
+from gistline.pipelines.storage.folder import Folder
 from gistline.pipelines.storage.state.runs import Run
 from gistline.pipelines.transforms.calling import ModelCaller
 from gistline.schemas.errors import ModelCrashError, ServerUnavailableError
@@ -65,7 +68,7 @@ def backfill(
         if run.records:
             log.info("Resuming after %s.", counted(run.records, "record"))
         if run.stage == "reading":
-            _ingest(machine, Reader(files, kind), run, between_steps)
+            _ingest(machine, files, kind, run, between_steps)
         work_off(processor, model, settings, between_steps)
         compact_if_due(machine.writer, deleted_by=math.inf)
         processor.reach("done")
@@ -77,7 +80,7 @@ def prepare(
 ) -> str | None:
     """Wait for the model. With `redo`, return the name that rows must have."""
     if model.task == "threads" or settings.blocked_words:
-        processor.enforce_word_list()
+        processor.review_threads()
     model.await_model(settings.wait)
     processor.redo_unless(name := model.model_name() if redo else None)
     return name
@@ -115,8 +118,12 @@ def identity(
     return hashlib.sha256(f"{(facts, asked, wishes)}{encodings}".encode()).hexdigest()
 
 
-def _ingest(machine: Machine, reader: Reader, run: Run, between_steps: BetweenSteps) -> None:
-    records = iter(reader)
+def _ingest(
+    machine: Machine, files: list[InputFile], kind: Kind, run: Run, between_steps: BetweenSteps
+) -> None:
+    stored, counts = FileThreads(Folder(machine.writer.storage)), machine.processor.counts
+    reader = Reader(files, kind, ThreadNames(stored.known, stored.comments))
+    records, is_usable = iter(reader), run.records > 0
     deque(islice(records, run.records), maxlen=0)
     passed = reader.share_read() or 0.0
 
@@ -126,8 +133,11 @@ def _ingest(machine: Machine, reader: Reader, run: Run, between_steps: BetweenSt
 
     estimate = Estimate("Reading", share_read)
     for part in in_parts(records, _RECORDS_PER_PART):
-        machine.processor.ingest(machine.parse(part, run.number))
+        stored.save()
+        machine.processor.ingest(parsed := machine.parse(part, run.number))
+        is_usable |= bool(parsed.issues or parsed.threads)
         between_steps(estimate)
+    counts.is_nothing_usable = bool(counts.rejects) and not is_usable
     machine.processor.reach("read")
 
 

@@ -6,6 +6,7 @@ records ─ Parse ─ Processor.ingest ─ Processor.look ─ Infer ─ Processo
 """
 
 import gc
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -37,8 +38,9 @@ class Machine:
     _mapping: FieldMapping
 
     def parse(self, records: Sequence[Record], run: int = 0) -> ParsedChunk:
+        now = time.time()
         chunks = [
-            Chunk(at, list(records[at : at + RECORDS_PER_CHUNK]), run, self._mapping)
+            Chunk(at, list(records[at : at + RECORDS_PER_CHUNK]), run, self._mapping, read_at=now)
             for at in range(0, len(records), RECORDS_PER_CHUNK)
         ]
         return joined(self._parsing.run(chunks) if chunks else [])

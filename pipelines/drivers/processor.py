@@ -13,6 +13,7 @@ from typing import Literal
 
 from gistline.pipelines.core.comments import is_deleted
 from gistline.pipelines.core.effects import Deletion, Effect, Skip
+from gistline.pipelines.core.fold import horizon
 from gistline.pipelines.core.issue_rules import IssueRules
 from gistline.pipelines.core.parsing import ParsedChunk
 from gistline.pipelines.core.record import Position
@@ -79,10 +80,13 @@ class Processor:
     def waiting(self) -> int:
         return self.issues.waiting() + self.threads.waiting()
 
-    def enforce_word_list(self) -> None:
-        """The list may be newer than the current rows."""
+    def review_threads(self) -> None:
+        """The word list may be newer than the current rows, and a state may hold a wrong date."""
         rules, now = self._thread_rules, time.time()
         with self._commit() as effects:
+            for thread_id in self.threads.later_than(horizon(now)):
+                with self.threads.open(thread_id, now) as thread:
+                    effects += rules.on_facts(thread, {}, now)
             is_new = self.threads.last_policy() != rules.policy.fingerprint
             self.threads.save_policy(rules.policy.fingerprint)
             for thread_id in self.threads.summarized() if is_new and rules.policy.blocked else ():
@@ -112,6 +116,7 @@ class Processor:
                 self._run.records += parsed.records
                 self._run.save()
             self.counts.records += parsed.records
+        self.counts.ignore(parsed.ignored, parsed.first_ignored)
 
     def look(self, due_by: float, *, exact: bool) -> bool:
         """Bring some threads that are due up to date. False if none is due."""

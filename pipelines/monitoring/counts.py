@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from gistline.pipelines.core.parsing import IGNORED_SHOWN
 from gistline.pipelines.monitoring.estimate import Estimate
 from gistline.schemas.plurals import counted
 
 log = logging.getLogger(__name__)
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 5.0, 60.0  # Seconds between two reports.
+_IGNORED = {"event": "value_ignored"}
 
 
 @dataclass
@@ -25,6 +27,10 @@ class Counts:
     """By cause, with those that an earlier backfill of the file has written."""
     skips: Counter[str] = field(default_factory=Counter)
     """Records that ended in no row and no thread, by reason."""
+    ignored: Counter[str] = field(default_factory=Counter)
+    """Optional values that could not be used, by field."""
+    is_nothing_usable: bool = False
+    """Whether a backfill's input gave rejects, and neither an issue nor a thread event."""
     _started_at: float = field(default_factory=time.monotonic)
     _reported_at: float = field(default_factory=time.monotonic)
     _reported: tuple[int, int] = (0, 0)
@@ -42,6 +48,14 @@ class Counts:
                 counter.update(counts)
             raise
 
+    def ignore(self, counts: Counter[str], examples: list[str]) -> None:
+        """Warn of a run's first few, and then of one each time that their number gains a digit."""
+        before, after = self.ignored.total(), self.ignored.total() + counts.total()
+        self.ignored += counts
+        shown = max(IGNORED_SHOWN - before, len(str(after)) > len(str(before)))
+        for example in examples[:shown]:
+            log.warning("%s. The record counts without that value.", example, extra=_IGNORED)
+
     def report_progress(
         self, count_waiting: Callable[[], int], estimate: Estimate | None = None
     ) -> None:
@@ -57,7 +71,7 @@ class Counts:
             log.info("%s; %s waiting for the model.%s", self, f"{waiting:,}", ahead, extra=facts)
 
     def totals(self) -> dict[str, Any]:
-        counts = {name: +getattr(self, name) for name in ("rows", "rejects", "skips")}
+        counts = {name: +getattr(self, name) for name in ("rows", "rejects", "skips", "ignored")}
         return {"records": self.records, **counts}
 
     def facts(self, event: str) -> dict[str, object]:
@@ -65,10 +79,15 @@ class Counts:
         return {"event": event, **self.totals()}
 
     def __str__(self) -> str:
-        skips = ", ".join(f"{reason}: {count:,}" for reason, count in (+self.skips).most_common())
+        ignored = counted(self.ignored.total(), "unusable value")
         return (
             f"{counted(self.records, 'record')} read, {counted(self.rows['titles'], 'title')} and "
             f"{counted(self.rows['summaries'], 'summary', 'summaries')} written, "
             f"{counted(self.rejects.total(), 'reject')}"
-            + (f", {self.skips.total():,} skipped ({skips})" if skips else "")
+            + (f", {self.skips.total():,} skipped ({_listed(self.skips)})" if +self.skips else "")
+            + (f", {ignored} left out ({_listed(self.ignored)})" if self.ignored else "")
         )
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{name}: {count:,}" for name, count in (+counts).most_common())

@@ -61,6 +61,7 @@ class Metrics(Collector):
             "rejects", "Records rejected.", "reason", {c: s.rejects[c] for c in get_args(Cause)}
         )
         yield _counters("skips", "Records skipped.", "reason", s.skips)
+        yield _counters("ignored_values", "Optional values left out.", "field", s.ignored)
         yield _counters("model_calls", "Calls to a model.", "task", by_task("calls"))
         yield _counters("model_failures", "Calls with no answer.", "task", by_task("failed_calls"))
         yield _counters(

@@ -24,6 +24,8 @@ _SECONDS_BETWEEN_UPDATES = 0.5
 _SECONDS_BETWEEN_REPEATS = 60.0
 _RECOVERIES: dict[Part, str] = {
     "kafka": "Kafka answers again.",
+    "partitions": "All partitions are read again.",
+    "registry": "The schema registry answers again.",
     "titles": "The model server answers again, for titles.",
     "threads": "The model server answers again, for threads.",
     "disk": "The folder can be written again.",
@@ -63,6 +65,7 @@ class Monitor:
         )
         self._shown = self._status.model_copy(deep=True)  # Other threads read only this.
         self._backoffs: dict[Part, Backoff] = defaultdict(Backoff, {"upkeep": Backoff(30, 600)})
+        self._backoffs |= {"partitions": Backoff(2, 2), "registry": Backoff(2, 2)}
         self._told_at: dict[tuple[Part, str], float] = {}
         self.metrics = Metrics(lambda: self._shown)
 

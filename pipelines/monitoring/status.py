@@ -12,10 +12,20 @@ from gistline.pipelines.storage.lock import is_being_written
 from gistline.schemas.errors import GistlineError
 from gistline.schemas.inference import TASKS, Task
 
-Part = Literal["kafka", "titles", "threads", "disk", "upkeep", "group", "output"]
+Part = Literal[
+    "kafka", "partitions", "registry", "titles", "threads", "disk", "upkeep", "group", "output"
+]
 
 _FILE = "_state/status.json"
-_VITAL: tuple[Part, ...] = ("disk", "kafka", "titles", "threads", "output")
+_VITAL: tuple[Part, ...] = (
+    "disk",
+    "kafka",
+    "partitions",
+    "registry",
+    "titles",
+    "threads",
+    "output",
+)
 
 
 class Trouble(BaseModel):
@@ -48,6 +58,7 @@ class Status(BaseModel):
     rows: Counter[str] = Counter()
     rejects: Counter[str] = Counter()
     skips: Counter[str] = Counter()
+    ignored: Counter[str] = Counter()
     models: dict[Task, ModelStatus] = Field(
         default_factory=lambda: {t: ModelStatus() for t in TASKS}
     )

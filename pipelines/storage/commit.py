@@ -17,12 +17,13 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from gistline.pipelines.storage.files import Disk, Storage
+from gistline.pipelines.storage.inventory import Inventory, mismatch
 from gistline.pipelines.storage.lock import Role, writer_lock
 from gistline.pipelines.storage.state.database import STATE, open_database, transaction, writing_to
 from gistline.pipelines.storage.tables.reading import table_files
 from gistline.pipelines.storage.tables.upgrade import upgrade_tables
 from gistline.pipelines.storage.tables.writing import file_name, write_rows
-from gistline.schemas.errors import GistlineError, WriteError
+from gistline.schemas.errors import WriteError
 from gistline.schemas.rows import Row, Table
 from gistline.schemas.tables import SCHEMAS
 
@@ -61,6 +62,7 @@ class FolderWriter:
         self.db = db
         self.staging = staging
         self.committed_at = 0.0
+        self.inventory: Inventory | None = None
         self._store_state = store_state
         self._is_published = False
         self._doubtful: list[Staged] = []
@@ -118,6 +120,8 @@ class FolderWriter:
         ):
             self.db.execute(f"DELETE FROM {listing}_files")
             self.db.executemany(f"INSERT INTO {listing}_files VALUES (?, ?)", names)
+        if self.inventory:
+            self.inventory.note([(f"{file.name}.parquet", file.table) for file in files], replaced)
         self.db.execute("REPLACE INTO last_commit VALUES (1, ?)", (time.time(),))
 
     def _stage(self, file: Staged, rows: Sequence[Row]) -> None:
@@ -165,17 +169,17 @@ def open_writer(path: Path, role: Role = "job") -> Iterator[FolderWriter]:
     """Become the only writer of one machine's folder, and upgrade it."""
     disk = Disk(str(path.absolute()))
     with writing_to(path), ExitStack() as stack:
-        if not disk.exists(STATE) and any(table_files(disk, table) for table in SCHEMAS):
-            raise GistlineError(
-                f"{path} holds tables but not their state, {path / STATE}. Restore it, or choose "
-                "another --out: without it, new rows could not be ranked against the old."
-            )
+        has_state = disk.exists(STATE) and disk.path(STATE).stat().st_size > 0
+        if not has_state and any(table_files(disk, table) for table in SCHEMAS):
+            raise mismatch(disk, "it is empty" if disk.exists(STATE) else "it is gone")
         disk.path("_state").mkdir(parents=True, exist_ok=True)
         stack.enter_context(writer_lock(path, role))
         writer = FolderWriter(disk, stack.enter_context(open_database(disk.path(STATE))))
         for table in SCHEMAS:
             for file in table_files(disk, table)[-1:]:
                 file.metadata()  # It refuses a later release's, which would be the newest.
+        writer.inventory = Inventory(disk, writer.db)
+        writer.inventory.check(writer.unpublished())
         writer.recover()
         for folder in (STAGING, SCRATCH):
             shutil.rmtree(disk.path(folder), ignore_errors=True)

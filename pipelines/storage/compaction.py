@@ -76,6 +76,8 @@ class Compaction:
         writer, db = self.writer, self.writer.db
         with writer.commit(staged):
             Outbox(db).drop_purged(self.erasures.last)
+            if self.erasures.rejects:
+                ErasureStore(db).unwatch(self.erasures)
         with writing_to(writer.storage):
             writer.publish()
             if (self.erasures.last or self.requests) and not scrub(db):

@@ -6,6 +6,7 @@ marker, notes of deletions, and either a database for each shard or an image of 
 
 import sqlite3
 import tempfile
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,6 +35,10 @@ SHARDS, QUIET_THREADS = "_state/shards", "_state/threads"
 
 ClusterDriver = Literal["backfill", "stream"]
 M = TypeVar("M", bound=BaseModel)
+
+
+def shard_of(key: str, shards: int) -> int:
+    return zlib.crc32(key.encode()) % shards
 
 
 class _Versioned(BaseModel):
@@ -94,9 +99,16 @@ class Folder:
             for batch in file.batches():
                 yield from redacted(table, batch, erasures).to_pylist()
 
-    def states(self) -> Iterator[sqlite3.Connection]:
-        """One machine's state, or each shard's, to be read. A cluster's stream has none here."""
+    def states(self, holding: str | None = None) -> Iterator[sqlite3.Connection]:
+        """One machine's state, or each shard's, to be read. A cluster's stream has none here.
+
+        With `holding`, only the one that would have this id.
+        """
         shards = [f"{SHARDS}/{n}" for n in self.storage.names(SHARDS) if n.endswith(".sqlite")]
+        if holding is not None and shards and (marker := self.marker()):
+            shards = [
+                n for n in shards if n == f"{SHARDS}/{shard_of(holding, marker.shards)}.sqlite"
+            ]
         for name in [STATE] if self.storage.exists(STATE) else shards:
             with self._on_disk(name) as path, read_database(path, is_fixed=name != STATE) as db:
                 yield db

@@ -3,7 +3,6 @@
 import sqlite3
 import tempfile
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -92,10 +91,6 @@ def _purged_if(row: Row, doomed: set[bytes]) -> Row:
     if isinstance(row, RejectRow) and reject_key(row.origin, row.payload) in doomed:
         return row.model_copy(update=purged_reject(row.reason))
     return row
-
-
-def shard_of(key: str, shards: int) -> int:
-    return zlib.crc32(key.encode()) % shards
 
 
 def _state_name(number: int) -> str:

@@ -3,20 +3,19 @@
 No state outlives the group. It travels with its job through `Infer`, and meets the reply after it.
 """
 
+import time
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import Any
 
 import apache_beam as beam
 
-from gistline.pipelines.core.fold import as_rows, from_rows, merge
+from gistline.pipelines.core.fold import MISDATED, as_rows, from_rows, merge
 from gistline.pipelines.core.issue_rules import IssueRules
 from gistline.pipelines.core.memory import MemoryIssue, MemoryThread
 from gistline.pipelines.core.thread_rules import ThreadRules
 from gistline.pipelines.transforms.inference import Infer, JobHandler
 from gistline.pipelines.transforms.parse import by_issue
-
-_NOW = 1.0  # No timer is waited for, so any time will do.
 
 
 class StepOnce(beam.PTransform):
@@ -52,18 +51,18 @@ def _by_thread(parsed: Any) -> Any:
 
 def _step_issue(group: tuple[str, Iterable[Any]], rules: Any) -> Any:
     """Beam keeps no order, so that of versions with the same time is by their content."""
-    state, effects = MemoryIssue(), []
+    state, effects, now = MemoryIssue(), [], time.time()
     versions = (version for own in group[1] for version in own)
-    for version in sorted(versions, key=lambda version: (version.time, repr(version.issue))):
-        effects += rules.on_version(state, version, _NOW, newest_only=True)
+    for version in sorted(versions, key=lambda v: (v.time != MISDATED, v.time, repr(v.issue))):
+        effects += rules.on_version(state, version, now, newest_only=True)
     jobs = [rules.job(state.header, version, n) for n, (version, _) in state.waiting.items()]
     return effects, state, jobs
 
 
 def _step_thread(group: tuple[str, Iterable[Any]], rules: Any) -> Any:
-    state = MemoryThread(group[0])
-    effects = rules.on_facts(state, merge(map(from_rows, group[1])), _NOW)
-    effects += rules.on_due(state, _NOW, exact=True)
+    state, now = MemoryThread(group[0]), time.time()
+    effects = rules.on_facts(state, merge(map(from_rows, group[1])), now)
+    effects += rules.on_due(state, now, exact=True)
     return effects, state, [rules.job(state, None)] if state.header.ask_at else []
 
 
@@ -80,5 +79,5 @@ def _on_reply(outcome: Any, rules: Any) -> Iterator[Any]:
     if outcome.error:
         raise outcome.error  # With no state to wait in, the runner must try the bundle again.
     state, job = deepcopy(outcome.tag)  # A step must leave its input as it is.
-    times = () if isinstance(rules, IssueRules) else (_NOW, _NOW)
+    times = () if isinstance(rules, IssueRules) else (time.time(),) * 2
     yield from rules.on_reply(state, job, outcome.result, *times)

@@ -61,14 +61,17 @@ class _RestCoder(beam.coders.Coder):
     """JSON, so that a later release can read a savepoint."""
 
     def encode(self, rest: _Rest) -> bytes:
-        cluster, topic_ids, offsets = rest.position
-        listed = [[*partition, offset] for partition, offset in offsets.items()]
+        cluster, topic_ids, offsets, epochs = rest.position
+        listed = [
+            [*p, offset, *([epochs[p]] if p in epochs else [])] for p, offset in offsets.items()
+        ]
         return json.dumps([cluster, topic_ids, listed, rest.is_empty]).encode()
 
     def decode(self, encoded: bytes) -> _Rest:
         cluster, topic_ids, listed, is_empty = json.loads(encoded)
-        offsets = {(topic, partition): offset for topic, partition, offset in listed}
-        return _Rest(Position(cluster, topic_ids, offsets), is_empty)
+        offsets = {(topic, partition): offset for topic, partition, offset, *_ in listed}
+        epochs = {(topic, partition): own[0] for topic, partition, _, *own in listed if own}
+        return _Rest(Position(cluster, topic_ids, offsets, epochs), is_empty)
 
 
 class _Tracker(RestrictionTracker):
@@ -140,16 +143,20 @@ class _Read(beam.DoFn):
         if reached != position:
             source.rewind(position)
         try:
-            records, position, _ = source.read(_SECONDS_PER_READ)
-            pause = 0 if records else _IDLE_SECONDS
+            records, position, _, hindrances = source.read(_SECONDS_PER_READ)
+            for hindrance in hindrances.values() if not records else ():
+                log.warning("%s", hindrance)
+            pause = 0 if records else _RETRY_SECONDS if hindrances else _IDLE_SECONDS
         except BrokerUnavailableError as error:
             log.warning("%s", error)
             records, pause = [], _RETRY_SECONDS
         _idle_sources[key] = source, position
         if rest.try_claim(position):
             if records:
-                chunk = Chunk(0, records, mapping=self._mapping, measures_progress=True)
-                yield TimestampedValue(chunk, time.time())
+                chunk = Chunk(
+                    0, records, 0, self._mapping, measures_progress=True, read_at=time.time()
+                )
+                yield TimestampedValue(chunk, chunk.read_at)
             rest.defer_remainder(Duration(pause))
 
     def _source(self, wanted: Subscription, position: Position) -> KafkaSource:

@@ -41,4 +41,6 @@ def _parse(chunk: Any) -> Any:
     parsed = parse_chunk(chunk)
     Metrics.counter("gistline", "records").inc(parsed.records)
     count_skips(parsed.skips)
+    for name, count in parsed.ignored.items():
+        Metrics.counter("gistline", f"ignored: {name}").inc(count)
     return parsed

@@ -13,8 +13,7 @@ from gistline.pipelines.core.subjects import Rejection
 from gistline.pipelines.core.thread_rules import ThreadRules
 from gistline.pipelines.settings import Settings
 from gistline.pipelines.storage.commit import add_file
-from gistline.pipelines.storage.folder import Folder
-from gistline.pipelines.storage.shards import shard_of
+from gistline.pipelines.storage.folder import Folder, shard_of
 from gistline.pipelines.storage.state.erasures import Note
 from gistline.pipelines.transforms.inference import handlers_for
 from gistline.pipelines.transforms.keyed_issues import StepIssues

@@ -1,20 +1,21 @@
-"""A broker, a Triton and a stream of its own, and the ways to break them."""
+"""Brokers, a Triton and a stream of its own, and the ways to break them."""
 
+import os
 import resource
 import signal
-import subprocess
-import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from threading import Thread
 from urllib.request import urlopen
 
 import psutil
+from kafka import TopicPartition
 
 from gistline.pipelines.settings import Topics
+from tests.faults.brokers import FRAGILE, Brokers
+from tests.faults.forked import start_command
 from tests.faults.fragile import fragile_repository
 from tests.faults.workload import Workload
-from tests.support import GISTLINE, ROOT, broker_on, eventually, free_port, triton_on
+from tests.support import current, eventually, free_port, triton_on
 
 
 class Rig(ExitStack):
@@ -22,35 +23,38 @@ class Rig(ExitStack):
         super().__init__()
         self.out = (disk or folder) / "out"
         self.log = []
+        self._stream = None
         self._folder, self._disk, self._models, self._random = folder, disk, models, random
         self._trap, self._hang = folder / "trap", folder / "hang"
-        self._kafka_port, self._triton_port, self._metrics_port = (free_port() for _ in range(3))
-        brokers = f"127.0.0.1:{self._kafka_port}"
-        self.options = ["--brokers", brokers, "--server", f"127.0.0.1:{self._triton_port}"]
-        self.workload = Workload(brokers, Topics(), random)
+        self._triton_port, self._metrics_port = free_port(), free_port()
+        self._brokers = self.enter_context(Brokers(folder))
+        server = f"127.0.0.1:{self._triton_port}"
+        self.options = ["--brokers", self._brokers.addresses, "--server", server]
+        self.workload = Workload(self._brokers.first, Topics(), random)
 
     def start(self):
         repository = fragile_repository(self._folder / "models", self._hang, self._models)
         log = self._folder / "triton.log"
         self._serve = self.enter_context(triton_on(self._triton_port, log, "--models", repository))
-        self._start_broker()
+        self._brokers.start()
+        self.callback(lambda: self._stream and self._stream.kill())
         self._start_stream()
+        self.callback(self.workload.close)
 
-    def stop_stream(self):
-        self._stream.terminate()
-        assert self._stream.wait(30) == 0
+    def stop_stream(self, number=signal.SIGTERM):
+        os.kill(self._stream.pid, number)
+        self._await_exit(-number if number == signal.SIGKILL else 0)
 
-    def settle(self):
+    def settle(self, tables=("titles", "summaries")):
         """A stream that was not killed must get over each fault by itself."""
-        assert self._stream.poll() is None, "".join(self.log[-20:])
+        assert self._stream.is_alive(), "".join(self.log[-20:])
+        before = {table: self._rows(table) for table in tables}
         self.workload.burst()
-        titles, summaries = self._rows()
-        eventually(lambda: (now := self._rows())[0] > titles and now[1] > summaries)
+        eventually(lambda: all(self._rows(table) > before[table] for table in tables))
 
     def kill_stream(self, number=signal.SIGKILL):
         self._under_traffic()
-        self._stream.send_signal(number)
-        assert self._stream.wait(30) == (-number if number == signal.SIGKILL else 0)
+        self.stop_stream(number)
         self._start_stream()
 
     def kill_in_commit(self, step):
@@ -60,8 +64,9 @@ class Rig(ExitStack):
     def kill_in_upkeep(self, step):
         self._under_traffic()
         with self._trapped(step):
-            compact = subprocess.Popen([*GISTLINE, "compact", self.out], stderr=subprocess.DEVNULL)
-        assert compact.wait(60) == 0
+            compact = start_command(self._folder / "no trap", ["compact", self.out], [])
+        compact.join(60)
+        assert compact.exitcode == 0
 
     def kill_triton(self):
         self._under_traffic()
@@ -82,10 +87,38 @@ class Rig(ExitStack):
 
     def restart_broker(self):
         self._under_traffic()
-        (java,) = psutil.Process(self._broker.pid).children()
-        java.kill()
-        self._broker.wait()
-        self._start_broker()
+        self._brokers.kill_and_restart(self._random.choice([1, 2, 3]))
+
+    def change_leader(self):
+        self._under_traffic()
+        partition = TopicPartition(self._random.choice(Topics()), self._random.randrange(2))
+        self._brokers.change_leader(partition, self._random)
+
+    def lose_leader(self):
+        """The other partitions go on, also for a stream that starts meanwhile."""
+        seen = len(self.log)
+        with self._brokers.without_a_leader():
+            eventually(lambda: f"for {FRAGILE.topic}[3]" in "".join(self.log[seen:]))
+            self.settle()
+            self.stop_stream(signal.SIGKILL)
+            self._start_stream()
+            self.settle(["titles"])
+        self.workload.send_apart(FRAGILE, 2)
+
+    def elect_unclean(self, is_stream_away):
+        """Records that were read are cut from the log, and it grows past them."""
+        with self._brokers.losing_what_is_written():
+            cut, end = self.workload.send_apart(FRAGILE, 3)
+            eventually(lambda: cut <= current(self.out, "titles").keys())
+            self.workload.cut |= cut
+            self.workload.losses.append(f"{FRAGILE.topic}[{FRAGILE.partition}]@{end}")
+            if is_stream_away:
+                self.stop_stream(signal.SIGKILL)
+        later, later_end = self.workload.send_apart(FRAGILE, 5)
+        assert later_end == end + 2
+        if is_stream_away:
+            self._start_stream()
+        eventually(lambda: later <= current(self.out, "titles").keys())
 
     def fill_disk(self):
         seen = len(self.log)
@@ -112,13 +145,17 @@ class Rig(ExitStack):
     def _trapped(self, step):
         self._trap.write_text(step)
         yield
-        assert self._stream.wait(60) == -signal.SIGKILL
+        self._await_exit(-signal.SIGKILL)
         self._trap.unlink()
         self._start_stream()
 
+    def _await_exit(self, status):
+        self._stream.join(60)
+        assert self._stream.exitcode == status, "".join(self.log[-20:])
+
     def _under_traffic(self):
         self.workload.burst()
-        time.sleep(self._random.uniform(0, 1.5))
+        time.sleep(self._random.uniform(0, 1.2))
 
     def _triton(self):
         (triton,) = psutil.Process(self._serve.pid).children()
@@ -133,23 +170,16 @@ class Rig(ExitStack):
         self.workload.burst()
         eventually(lambda: starts() > before)
 
-    def _start_broker(self):
-        options = self._folder / "kafka.log", "--data", self._folder / "kafka"
-        self._broker = self.enter_context(broker_on(self._kafka_port, *options))
-
     def _start_stream(self):
         timing = {"--refresh-interval": 0.5, "--purge-after": 10, "--archive-after": 2}
         own = {"--out": self.out, "--metrics-port": self._metrics_port, "--deadline": 6, **timing}
-        command = [sys.executable, "-m", "tests.faults.trapped", self._trap, "stream"]
-        command += [*self.options, *(f"{name}={value}" for name, value in own.items())]
-        stream = subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True)
-        self._stream, seen = stream, len(self.log)
-        self.callback(stream.kill)
-        Thread(target=lambda: [self.log.append(x) for x in stream.stderr], daemon=True).start()
-        eventually(lambda: "Reading" in "".join(self.log[seen:]) or stream.poll() is not None)
+        options = [*self.options, *(f"{name}={value}" for name, value in own.items())]
+        seen = len(self.log)
+        self._stream = start_command(self._trap, ["stream", *options], self.log)
+        eventually(lambda: "Reading" in "".join(self.log[seen:]) or not self._stream.is_alive())
 
-    def _rows(self):
-        return [self._metric(f'gistline_rows_total{{table="{t}"') for t in ("titles", "summaries")]
+    def _rows(self, table):
+        return self._metric(f'gistline_rows_total{{table="{table}"')
 
     def _metric(self, name):
         with urlopen(f"http://127.0.0.1:{self._metrics_port}/metrics") as page:

@@ -5,6 +5,7 @@ with the shipped ones.
 """
 
 import signal
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -28,16 +29,21 @@ SHORT = [
     ("kill_stub", "threads"),
     ("hang_triton",),
     ("restart_broker",),
+    ("change_leader",),
+    ("lose_leader",),
+    ("elect_unclean", True),
     ("fill_disk",),
 ]
-LONG = [
-    *SHORT,
-    *(("kill_in_upkeep", step) for step in UPKEEP_STEPS if step != "merge renamed"),
+QUICK = [
+    *(("kill_in_commit", step) for step in COMMIT_STEPS),
+    *(("kill_in_upkeep", step) for step in UPKEEP_STEPS),
     *[("kill_stream",)] * 3,
     ("kill_stream", signal.SIGTERM),
     ("kill_stream", signal.SIGINT),
-    ("kill_stub", "titles"),
+    *[("change_leader",)] * 5,
+    ("fill_disk",),
 ]
+LONG = [*SHORT, ("kill_stub", "titles"), ("elect_unclean", False), *QUICK * 4]
 
 
 @contextmanager
@@ -61,34 +67,36 @@ def reading_every_file(out):
     reader.result()
 
 
-@pytest.mark.timeout(3600)
-def test_after_faults_nothing_is_lost_and_nothing_is_there_twice(request, tmp_path, monkeypatch):
+@pytest.mark.timeout(6 * 3600)
+def test_after_faults_nothing_is_lost_and_nothing_is_there_twice(request, tmp_path):
     option = request.config.getoption
-    if not option("--faults"):
-        monkeypatch.setenv("GISTLINE_METHOD", "extractive")
     random = Random(option("--fault-seed"))
     faults = list(islice(cycle(LONG), option("--faults"))) if option("--faults") else SHORT.copy()
     random.shuffle(faults)
-    models = [] if option("--faults") else [lead_model(tmp_path / "lead")]
+    is_light = option("--light-models") or not option("--faults")
+    models = [lead_model(tmp_path / task, task) for task in ("titles", "threads") if is_light]
     rig, clean = Rig(tmp_path, option("--fault-disk"), models, random), tmp_path / "clean"
     with rig, reading_every_file(rig.out) as opened:
         rig.start()
-        for name, *arguments in faults:
-            rig.settle()
-            print(name, *arguments, flush=True)
+        for number, (name, *arguments) in enumerate(faults):
+            rig.settle(["titles"] if number % 5 else ["titles", "summaries"])
+            print(time.strftime("%X"), number + 1, name, *arguments, flush=True)
             getattr(rig, name)(*arguments)
         rig.settle()
         rig.stop_stream()
         for folder in (rig.out, clean):
             run("stream", *rig.options, "--out", folder, "--until-caught-up")
 
+    (tmp_path / "stream.log").write_text("".join(rig.log))
     sent, titles = rig.workload, all_rows(rig.out, "titles")
     assert "Traceback" not in "".join(rig.log)
     written = Counter((row["issue_id"], row["revision"]) for row in titles)
     assert set(written.values()) == {1}
     assert {key for key in written if key[0] not in sent.deleted_issues} == sent.versions
     assert {row["issue_id"] for row in titles if row["status"] == "deleted"} == sent.deleted_issues
-    assert sorted(row["origin"] for row in all_rows(rig.out, "rejects")) == sorted(sent.rejects)
+    rejects = [(row["origin"], row["cause"]) for row in all_rows(rig.out, "rejects")]
+    bad = [(origin, "invalid JSON") for origin in sent.rejects]
+    assert sorted(rejects) == sorted([*bad, *((origin, "records lost") for origin in sent.losses)])
 
     summaries = all_rows(rig.out, "summaries")
     assert len({(row["thread_id"], row["revision"]) for row in summaries}) == len(summaries)
@@ -98,9 +106,11 @@ def test_after_faults_nothing_is_lost_and_nothing_is_there_twice(request, tmp_pa
     assert {key: (row["comment_count"], row["total_likes"]) for key, row in ours.items()} == {
         key: (len(likes), sum(likes.values())) for key, likes in sent.likes.items()
     }
-    assert comparable(rig.out, "titles") == comparable(clean, "titles")
+    kept = {key: row for key, row in comparable(rig.out, "titles").items() if key not in sent.cut}
+    assert kept == comparable(clean, "titles")
     assert len(opened) > len(faults)
     print(
         f"{len(faults)} faults, {sent.events} events, {len(sent.versions)} issue versions, "
-        f"{len(sent.rejects)} rejects, {len(summaries)} summary rows, {len(opened)} files opened"
+        f"{len(bad)} bad records, {len(sent.losses)} logs cut back, {len(summaries)} summary rows, "
+        f"{len(opened)} files opened\n{Counter(name for name, *_ in faults)}"
     )

@@ -1,8 +1,8 @@
 """Seeded traffic of every kind, and what it must lead to, worked out without the product."""
 
 import json
+import zlib
 from collections import defaultdict
-from contextlib import closing
 
 from kafka import KafkaProducer
 
@@ -26,39 +26,56 @@ class Workload:
         """Each issue's id with each of its times, in microseconds."""
         self.deleted_issues = set()
         self.rejects = set()
+        self.cut = set()
+        """The issues that Kafka lost after they were read."""
+        self.losses = []
+        """Where it did."""
+        self._producer = None
         self.likes = defaultdict(dict)
         """By thread and live comment."""
 
     def burst(self):
-        pick = self._random
-        with closing(KafkaProducer(bootstrap_servers=self._brokers)) as producer:
+        pick, topics = self._random, self._topics
 
-            def send(topic, event, key=None):
-                """With no key, a thread's events spread over the partitions. One stays idle."""
-                value = event if isinstance(event, bytes | None) else json.dumps(event).encode()
-                self.events += 1
-                return producer.send(topic, value, key, partition=pick.randrange(2))
+        def send(topic, event, key=None):
+            """With no key, a thread's events spread over the partitions. One stays idle."""
+            return self._send(topic, zlib.crc32(key) % 2 if key else pick.randrange(2), event, key)
 
-            futures = []
-            for _ in range(6):
-                issue = self._issue()
-                key = issue["id"].encode()
-                self.events += 1
-                futures.append(producer.send(self._topics.issues, json.dumps(issue).encode(), key))
-            doomed = f"doomed-{self._tick()}"
-            self.deleted_issues.add(doomed)
-            futures.append(send(self._topics.issues, self._issue(doomed)))
-            futures.append(send(self._topics.issues, None, doomed.encode()))
-            events = [self._thread_event() for _ in range(150)]
-            self._sent += events
-            events += pick.choices(self._sent, k=15)
-            pick.shuffle(events)
-            futures += [send(self._topics.comments, event) for event in events]
-            for topic in self._topics:
-                placed = send(topic, b"{broken").get()
-                self.rejects.add(f"{topic}[{placed.partition}]@{placed.offset}")
-            for future in futures:
-                future.get()
+        issues = [self._issue() for _ in range(4)]
+        futures = [send(topics.issues, issue, issue["id"].encode()) for issue in issues]
+        doomed = f"doomed-{self._tick()}"
+        self.deleted_issues.add(doomed)
+        futures.append(send(topics.issues, self._issue(doomed)))
+        futures.append(send(topics.issues, None, doomed.encode()))
+        events = [self._thread_event() for _ in range(60)]
+        self._sent += events
+        events += pick.choices(self._sent, k=6)
+        pick.shuffle(events)
+        futures += [send(topics.comments, event) for event in events]
+        for topic, future in [(topic, send(topic, b"{broken")) for topic in topics]:
+            self.rejects.add(f"{topic}[{future.get().partition}]@{future.get().offset}")
+        for future in futures:
+            future.get()
+
+    def send_apart(self, partition, count):
+        """New issues, to that partition. Returns their ids, and the offset after them."""
+        self.close()  # Its numbering of its records would not fit a log that was cut back.
+        issues = [self._issue(f"apart-{self._tick()}") for _ in range(count)]
+        self.versions |= {(issue["id"], issue["updated_at"] * 10**6) for issue in issues}
+        placed = [self._send(*partition, issue).get() for issue in issues]
+        return {issue["id"] for issue in issues}, placed[-1].offset + 1
+
+    def close(self):
+        if producer := self._producer:
+            self._producer = None
+            producer.close(timeout=5)
+
+    def _send(self, topic, partition, event, key=None):
+        options = {"enable_idempotence": True, "request_timeout_ms": 3_000, "linger_ms": 10}
+        self._producer = self._producer or KafkaProducer(bootstrap_servers=self._brokers, **options)
+        value = event if isinstance(event, bytes | None) else json.dumps(event).encode()
+        self.events += 1
+        return self._producer.send(topic, value, key, partition=partition)
 
     def _tick(self):
         self._clock += 1
@@ -77,7 +94,7 @@ class Workload:
         thread = f"thread-{pick.randrange(_THREADS)}"
         likes, chance = self.likes[thread], pick.random()
         text = f"{pick.choice(_SUBJECTS)} {pick.choice(_CLAIMS)} the {pick.choice(_PEOPLE)} here."
-        if len(likes) < 5 or chance < 0.04:
+        if len(likes) < 5 or (chance < 0.04 and len(likes) < 40):
             likes[str(at)] = 0
             return comment(str(at), text, 0, at, thread)
         key = pick.choice(list(likes))

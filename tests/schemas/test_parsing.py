@@ -58,7 +58,7 @@ def test_a_lone_surrogate_is_repaired():
         (b'{"id": 1}', "body: missing"),
         (b'{"id": true, "body": "x"}', "id: expected a string or a number, got a boolean"),
         (b'{"id": 1, "body": 5}', "body: expected a string, got 5"),
-        (b'{"id": 1, "body": "", "deleted": "no"}', "deleted: expected true or false, got 'no'"),
+        (b'{"id": 1, "body": "", "deleted": "x"}', "deleted: expected true or false, got 'x'"),
     ],
     ids=range(10),
 )

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from statistics import fmean
@@ -10,6 +9,7 @@ from statistics import fmean
 from rouge_score.rouge_scorer import RougeScorer
 from rouge_score.tokenizers import DefaultTokenizer
 
+from gistline.model_server.escapes import normalized
 from gistline.training.threads.reading import StoredThread
 
 ROUGES = ("rouge1", "rouge2", "rougeL")
@@ -62,7 +62,7 @@ def cross_entropy(shares: Sequence[float], scores: Sequence[float]) -> float:
 
 @lru_cache(maxsize=50_000)
 def _tokens(text: str) -> tuple[str, ...]:
-    return tuple(map(_stem, _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())))
+    return tuple(map(_stem, _TOKEN.findall(normalized("NFKC", text).casefold())))
 
 
 @lru_cache(maxsize=100_000)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from gistline.pipelines.core.parsing import issue_of
+from gistline.pipelines.core.parsing import issues_of
 from gistline.pipelines.core.record import Record
 from gistline.pipelines.sources.files import Files, read_records
 from gistline.schemas.errors import BadRecordError, OtherEventError
@@ -39,7 +39,7 @@ def read_issues(files: Files) -> Iterator[tuple[Issue, Record]]:
     bad = BadLines()
     for record in read_records(files, "issues"):
         try:
-            yield issue_of(record), record
+            yield from ((issue, record) for issue in issues_of(record))
         except OtherEventError:
             continue
         except BadRecordError as error:

@@ -1,11 +1,12 @@
 """Reduce a comment to its author's own words, without markup or quotations."""
 
-import html
 import re
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+
+from gistline.model_server.escapes import unescaped, without_terminal_codes
 
 GAP = "\ufffc"
 """Stands where a link or the like was taken out. A sentence with a gap is never quoted."""
@@ -15,10 +16,15 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "
 _MARKDOWN.disable(["code", "lheading"])
 
 _HIDDEN_HTML = re.compile(r"<(script|style|q)\b.*?(?:</\1>|\Z)", re.S | re.I)
-_BLOCKQUOTE = re.compile(r"<blockquote\b.*</blockquote>|\[quote\b.*\[/quote\]", re.S | re.I)
-_ITALIC_PARAGRAPH = re.compile(r"^\s*<(i|em)>[^\n]*?</\1>\s*$", re.I | re.M)  # A forum's quotation.
+_BLOCKQUOTES = [  # Each from its first opening to its last close, or else left as it is.
+    re.compile(r"<blockquote\b(?:(?P<closed>.*</blockquote>)|.*)", re.S | re.I),
+    re.compile(r"\[quote\b(?:(?P<closed>.*\[/quote\])|.*)", re.S | re.I),
+]
+_ITALIC_PARAGRAPH = re.compile(
+    r"^[^\S\n]*<(i|em)>.*</\1>[^\S\n]*$", re.I | re.M
+)  # A forum's quotation.
 _BREAK = re.compile(r"</?(?:br|p|div|li|h[1-6])\b[^<>]*>", re.I)
-_TAG = re.compile(r"</?[a-z][a-z0-9]*(?:\s[^<>]*|/)?>|\[/?(?:b|i|u|url)(?:=[^\]]*)?\]", re.I)
+_TAG = re.compile(r"</?[a-z][a-z0-9]*(?:\s[^<>]*|/)?>|\[/?(?:b|i|u|url)(?:=[^\[\]]*)?\]", re.I)
 _QUOTED_LINE = re.compile(r"^[ \t]*>.*$", re.M)
 _UNPUNCTUATED_BREAK = re.compile(r"(?<=\w) {0,9}\n(?= *[A-Z])")  # Joined, it would run on.
 _UNQUOTABLE = re.compile(
@@ -32,15 +38,19 @@ _UNQUOTABLE = re.compile(
 _LEADING_MENTIONS = re.compile(r"^(?:@[\w.-]+[,:]?\s+)+")
 _EMOJI = "[ \u200d\ufe0f\u2600-\u27bf\U0001f000-\U0001faff]"
 _CLOSING_EMOJI = re.compile(f"(?<!{_EMOJI}){_EMOJI}+$")
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
+)
 _NOTE = re.compile(r"\[(?:deleted|removed)[^\]]*\]$|(?:edit|eta|update) ?\d? ?:|posted by ", re.I)
 
 
 def own_paragraphs(comment: str) -> list[str]:
     text = comment[:_MAX_CHARS].replace("\r\n", "\n")
     for _ in range(2):  # Some platforms escape twice.
-        text = html.unescape(text)
-    text = _BLOCKQUOTE.sub("\n\n", _HIDDEN_HTML.sub(GAP, _INVISIBLE.sub("", text)))
+        text = unescaped(without_terminal_codes(text))
+    text = _HIDDEN_HTML.sub(GAP, _INVISIBLE.sub("", text))
+    for quotation in _BLOCKQUOTES:
+        text = quotation.sub(lambda found: "\n\n" if found["closed"] else found[0], text)
     text = _TAG.sub("", _ITALIC_PARAGRAPH.sub("", _BREAK.sub("\n\n", text)))
     tokens = _MARKDOWN.parse(_UNPUNCTUATED_BREAK.sub("\n\n", _QUOTED_LINE.sub("", text)))
     paragraphs = [

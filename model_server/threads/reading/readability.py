@@ -102,7 +102,7 @@ _SYMBOL = re.compile("[\u2600-\u27bf\U0001f000-\U0001faff#]|\\.\\.|…|[!?]{2}")
 _FRAGMENT = re.compile(r"(?:^|[.!?] )[A-Za-z]+[.!?](?: |$)(?<!Mr\. )(?<!Ms\. )(?<!Dr\. )")
 _NAME_OR_PLURAL = re.compile(r"\b[A-Z][a-z]{2,}\b(?<!ly)|\b[a-z]{4,}s\b|\bpeople\b")
 _NUMBERED = re.compile(r"\d{1,2} ?[.)-](?!\d)")
-_QUOTATION = re.compile(r'"[^"]*"|“[^”]*”|«[^»]*»')
+_QUOTATION = re.compile(r'"[^"]*"|“[^“”]*”|«[^«»]*»')
 
 
 def is_quotable(passage: str) -> bool:

@@ -1,12 +1,11 @@
 """A newsroom's list of words and phrases that keep a comment out of summaries."""
 
-import html
 import re
-import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
+from gistline.model_server.escapes import normalized, unescaped, without_terminal_codes
 from gistline.schemas.errors import GistlineError, UsageError
 from gistline.schemas.inference import ThreadComment
 
@@ -52,7 +51,7 @@ class WordList:
         """As it was typed, or as it reads without its markup."""
         if self._pattern is None:
             return False
-        typed = _folded(html.unescape(html.unescape(text)))
+        typed = _folded(without_terminal_codes(unescaped(unescaped(text))))
         return any(map(self._pattern.search, {typed, " ".join(_MARKUP.sub("", typed).split())}))
 
     def applied(self, comments: list[ThreadComment]) -> list[ThreadComment]:
@@ -63,8 +62,8 @@ class WordList:
 
 
 def _folded(text: str) -> str:
-    plain = _UNSEEN.sub("", unicodedata.normalize("NFKD", text).casefold().replace("’", "'"))
-    return " ".join(unicodedata.normalize("NFC", plain).split())
+    plain = _UNSEEN.sub("", normalized("NFKD", text).casefold().replace("’", "'"))
+    return " ".join(normalized("NFC", plain).split())
 
 
 def _pattern(entry: str) -> str:

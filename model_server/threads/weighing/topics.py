@@ -35,14 +35,14 @@ _GRAMMARS = {
             r"(?:people|person|folk|guy|article|author|comment|commenter|thread|post|video|reason"
             r"|idea|issue|question|answer|time|day|month|decade|moment|lot|bit|rest|start"
             r"|situation|matter|sense|stuff|instance|result|future|term|link|sub|reddit|amount|level|view|majority|line|week)s?"
-            r"|.*\w{3}(?:ly|ed|est|ous|ful|ish|ian|ican|ese)|israeli|muslim|european|.*['’].*|..?"
+            r"|.{0,60}\w{3}(?:ly|ed|est|ous|ful|ish|ian|ican|ese)|israeli|muslim|european|.{0,60}['’].{0,60}|..?"
         ),
     ),
     "es": _Grammar(
         _articles(el="el al del un", la="la una", los="los", las="las", _="de en con sobre contra"),
         re.compile(
             r"(?:gente|persona|cosa|tipo|tema|nota|comentario|post|video|año|idea|resto|problema"
-            r"|forma|pena|culpa|mundo|vida|hora|semana|caso|punto|razón)s?|\w+(?:ar|er|ir|rse)|..?"
+            r"|forma|pena|culpa|mundo|vida|hora|semana|caso|punto|razón)s?|\w{1,40}(?:ar|er|ir|rse)|..?"
         ),
     ),
 }

@@ -70,7 +70,9 @@ _WORDINGS = {
 }
 
 
-CLOSING = "(" + "|".join(" " + w.topics.format("[^“”]*")[:-1] for w in _WORDINGS.values()) + r")\.$"
+CLOSING = (
+    "(" + "|".join(" " + w.topics.format("[^“”]{0,400}")[:-1] for w in _WORDINGS.values()) + r")\.$"
+)
 """A regular expression for the sentence that names a summary's other subjects."""
 
 

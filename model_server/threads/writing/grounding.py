@@ -15,7 +15,7 @@ _MIN_COVERED = 0.7  # Of the original's. A clause cut from its condition may say
 _WORD = re.compile(r"\d+(?:[.,]\d+)*%?|[^\W_]+(?:['’][^\W_]+)?")
 _NEGATION = re.compile(
     r"no|not|never|nor|neither|none|nobody|nothing|cannot|without|hardly|\w+n't|dont|cant|wont"
-    r"|ni|nunca|jamás|nadie|nada|ning[uú]n[oa]?|tampoco|sin|안|못|\w*[않없]\w*"
+    r"|ni|nunca|jamás|nadie|nada|ning[uú]n[oa]?|tampoco|sin|안|못|[^\W않없]*[않없]\w*"
 )
 
 

@@ -17,7 +17,7 @@ _VAGUE = re.compile(
 )
 _PLEA = re.compile(
     r"^(?:hi|hello|hey)\b[ ,!]+(?!world)|\b(?:please|pls|plz|someone|need) help\b|\bhelp me\b"
-    r"|\bthank(?:s| you)\W*$|[?!]{2,}\s*$",
+    r"|\bthank(?:s| you)\W*$|[?!]{2}\s*$",
     re.I,
 )
 

@@ -48,7 +48,7 @@ _AFTERMATH = re.compile(
     r"aborting due to|^(?:raise|throw|throws|except|catch|import|public|private)\b|\bcatch ?\("
     r"|make(?:\[\d+\])?: \*\*\*|Traceback \(most|^(?://|# )|[{;]$"
 )
-_PACKAGE = re.compile(r"\b(?:[a-z_][a-z0-9_]*\.)+(?=[A-Z]\w*(?:Error|Exception)\b)")
+_PACKAGE = re.compile(r"\b(?:[a-z_][a-z0-9_]{0,60}\.){1,20}(?=[A-Z]\w*(?:Error|Exception)\b)")
 _FOLDERS = re.compile(r"(?<![\w/\\.-])(?:[A-Za-z]:|~|\.{1,2})?(?:[/\\][\w.@+-]+){2,}[/\\](?=\w)")
 
 

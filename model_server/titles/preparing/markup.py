@@ -1,12 +1,13 @@
 """Parse an issue body, in Markdown or Jira's wiki markup, into plain lines."""
 
-import html
 import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+
+from gistline.model_server.escapes import unescaped, without_terminal_codes
 
 _HEAD_CHARS, _TAIL_CHARS = 48_000, 16_000  # A long log tells most at its two ends.
 _MAX_LINE_CHARS = 2_000
@@ -35,7 +36,7 @@ _WORD_BEFORE, _WORD_AFTER = re.compile(r"(?<=[^\W\d] )"), re.compile(r" [a-z]")
 _STRONG = re.compile(r"(?<![\w*])(\*{1,3}|~~)(?=[^\s*])(.{1,300}?)(?<=[^\s*])\1(?![\w*])")
 _UNDERSCORED_PHRASE = re.compile(r"(?<!\w)(_{1,2})([^\W_][^_]{0,300} [^_]{0,300}[^\s_])\1(?!\w)")
 _BOLD_LINE = re.compile(r"(\*{1,3}|__)[^*]{2,200}\1\s*:?")
-_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff]")
 
 _JIRA_SIGNS = re.compile(r"\{(?:code|noformat|quote|panel|color)[:}]|^h[1-6]\. |\{\{\S", re.M)
 _JIRA_CODE = re.compile(r"\{(?:code|noformat)(?::[^{}\n]*)?\}")
@@ -65,7 +66,7 @@ def parse(body: str) -> list[Line]:
     """The body's lines without markup, links, images, tables or HTML comments."""
     if len(body) > _HEAD_CHARS + _TAIL_CHARS:
         body = f"{body[:_HEAD_CHARS]}\n{body[-_TAIL_CHARS:]}"
-    body = _CONTROL.sub("", body.replace("\r\n", "\n").replace("\r", "\n"))
+    body = _CONTROL.sub("", without_terminal_codes(body).replace("\r\n", "\n").replace("\r", "\n"))
     body = _HTML_PRE.sub("\n```\n", _HTML_COMMENT.sub("", body))
     if "</style>" in body.lower():
         body = _CODE_OR_STYLE.sub(lambda found: found["code"] or "", body)
@@ -139,7 +140,7 @@ def _without_inline_markup(text: str) -> str:
 
 
 def _plain(source: str) -> str:
-    return _tidy(_without_inline_markup(html.unescape(source.replace("`", ""))))
+    return _tidy(_without_inline_markup(unescaped(source.replace("`", ""))))
 
 
 def _tidy(text: str) -> str:

@@ -12,7 +12,7 @@ from phonenumbers import Leniency, PhoneNumberMatcher
 _NOT_SECRET = ("Public IP (ipv4)", "Private Key")  # The second finds only a key's first line.
 _RANDOM = Base64HighEntropyString(limit=4.5)  # No hash reaches that, with its 16 digits.
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_=-]{24,}")
-_NAMELIKE = re.compile(r"[a-z]{4,}|[A-Z]{4,}_")
+_NAMELIKE = re.compile(r"[a-z]{4,}|(?<![A-Z])[A-Z]{4,}_")
 _USER_OF_URL = re.compile(r"(?<=://)[^\s/]{1,300}@")
 _E_MAIL = re.compile(
     r"(?:mailto:)?(?<![\w.%+/@-])(?!git@)\w[\w.%+'-]{0,63}(?:[@＠]| ?[(\[]at[)\]] ?)"

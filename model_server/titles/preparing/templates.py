@@ -71,7 +71,7 @@ _HEADINGS = {
         r"error(?: message)?|suggestion|title|(?:问题|bug ?|功能|需求)?描述|请描述.{0,20}",
     ),
 }
-_DECORATION = re.compile(r"^[\W\d_]+|[^\w)]+$")
+_DECORATION = re.compile(r"^[\W\d_]+|(?<![^\w)])[^\w)]+$")
 
 _NO_ANSWER = _any_of(
     r"please describe\.$|_?no response_?$|n/?a\.?$|none\.?$|yes\.?$|no\.?$|\[[ xX]?\]",
@@ -86,7 +86,9 @@ _CREDIT = re.compile(
     r" (?:on|by|from)\b",
     re.I,
 )
-_NAME_OR_TIME = re.compile(r"\([^()]*\)|\b(?:on|by|from|at|as|via) \S+|\S*[\dA-Z@./]\S*")
+_NAME_OR_TIME = re.compile(
+    r"\([^()]*\)|\b(?:on|by|from|at|as|via) \S+|(?:(?<!\S)|(?<=\)))[^\s\dA-Z@./]{0,100}[\dA-Z@./]\S*"
+)
 _LOWER_CASE_WORD = re.compile(r"(?<!\S)[^\W\d_A-Z]{2,}(?![^\s.,])")
 _CLAUSE_WORDS = 3
 _GREETING = re.compile(

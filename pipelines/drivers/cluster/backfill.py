@@ -1,6 +1,7 @@
 """The cluster's backfill driver: it starts one bounded pipeline, and adds up the receipts."""
 
 import logging
+import time
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,11 +13,15 @@ from gistline.pipelines.drivers.cluster.pipeline import Backfill
 from gistline.pipelines.drivers.cluster.shard import BackfillPlan, Receipt, receipt_name
 from gistline.pipelines.monitoring.counts import Counts
 from gistline.pipelines.settings import Hints, Settings
+from gistline.pipelines.sources.files import Reader
 from gistline.pipelines.sources.locations import InputFile, find_files
+from gistline.pipelines.sources.thread_names import ThreadNames
 from gistline.pipelines.storage.claiming import claim
 from gistline.pipelines.storage.compaction import compact
+from gistline.pipelines.storage.file_threads import FileThreads
 from gistline.pipelines.storage.files import refuse_password
-from gistline.pipelines.storage.folder import MARKER, Folder
+from gistline.pipelines.storage.folder import MARKER, SHARDS, Folder
+from gistline.pipelines.storage.inventory import mismatch
 from gistline.pipelines.transforms.calling import ModelCaller
 from gistline.pipelines.transforms.inference import handlers_for
 from gistline.pipelines.transforms.runners import beam_options, told_plainly
@@ -44,13 +49,29 @@ def backfill_on_cluster(
     if settings.server:
         ModelCaller(handler).await_model(settings.wait)
     marker = claim(folder, "backfill", settings.shards)
+    _check_states(folder, marker.shards)
+    stored = FileThreads(folder)
+    if kind == "threads":
+        Reader(files, kind, ThreadNames(stored.known, stored.comments)).name_threads()
+        stored.save()
     work = identity(files, kind, "redo" if redo else None, settings)
     owes_purge = bool(marker.unfinished and folder.erasures().last)  # That run may have noted some.
     marker.run += marker.unfinished != work
     folder.save(MARKER, marker.model_copy(update={"unfinished": work}))
 
     attempt = uuid.uuid4().hex
-    plan = BackfillPlan(kind, folder, settings, policy, marker.shards, marker.run, attempt, redo)
+    plan = BackfillPlan(
+        kind,
+        folder,
+        settings,
+        policy,
+        marker.shards,
+        marker.run,
+        attempt,
+        redo,
+        stored.known,
+        time.time(),
+    )
     sizes = counted(len(files), "file"), counted(marker.shards, "shard")
     log.info("Dividing %s among %s on %s.", *sizes, options.runner or "this machine")
     with told_plainly(options):
@@ -65,9 +86,22 @@ def backfill_on_cluster(
     counts = Counts()
     for receipt in receipts:
         counts.records += receipt.records
-        for name in ("rows", "rejects", "skips"):
+        for name in ("rows", "rejects", "skips", "ignored"):
             getattr(counts, name).update(getattr(receipt, name))
+    counts.is_nothing_usable = bool(counts.rejects) and not any(r.has_events for r in receipts)
     return counts
+
+
+def _check_states(folder: Folder, shards: int) -> None:
+    """A shard that has once finished has a state."""
+    sizes = folder.storage.sizes(SHARDS)
+    for shard in range(shards):
+        if not (size := sizes.get(name := f"{shard}.sqlite")):
+            receipt = (
+                folder.load(receipt_name(shard), Receipt) if f"{shard}.json" in sizes else None
+            )
+            if size == 0 or (receipt and not receipt.error):
+                raise mismatch(folder, "it is empty or gone", f"{SHARDS}/{name}")
 
 
 def _for_workers(file: InputFile) -> InputFile:

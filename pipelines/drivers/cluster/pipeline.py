@@ -18,7 +18,8 @@ from gistline.pipelines.sources.files import Reader
 from gistline.pipelines.sources.formats.bugzilla import BugJoiner
 from gistline.pipelines.sources.formats.converting import joined_bugs
 from gistline.pipelines.sources.locations import InputFile
-from gistline.pipelines.storage.shards import shard_of
+from gistline.pipelines.sources.thread_names import ThreadNames
+from gistline.pipelines.storage.folder import shard_of
 from gistline.pipelines.transforms.parse import Parse
 
 _POSITIONS_PER_FILE = 2**36
@@ -61,9 +62,8 @@ class Backfill(beam.PTransform):
 def _read(number: int, plan: BackfillPlan, files: Sequence[InputFile]) -> Iterator[Any]:
     """A file's chunks, and then its parts of Bugzilla's bugs, whose others may be in any file."""
     with closing(BugJoiner()) as joiner:
-        yield from _chunks(
-            plan, number, Reader(files[number : number + 1], plan.kind).apart(joiner)
-        )
+        reader = Reader(files[number : number + 1], plan.kind, ThreadNames(plan.thread_names))
+        yield from _chunks(plan, number, reader.apart(joiner))
         yield from (((number, place), part) for place, part in enumerate(joiner.drafts()))
 
 
@@ -85,13 +85,15 @@ def _join_bugs(group: tuple[int, Iterable[Any]], plan: BackfillPlan) -> Iterator
 def _chunks(plan: BackfillPlan, file: int, records: Iterable[Record]) -> Iterator[Chunk]:
     first = file * _POSITIONS_PER_FILE
     placed = (record._replace(position=at) for at, record in enumerate(records, first))
-    return (Chunk(part[0].position, part, plan.run) for part in in_parts(placed, RECORDS_PER_CHUNK))
+    parts = in_parts(placed, RECORDS_PER_CHUNK)
+    return (Chunk(part[0].position, part, plan.run, read_at=plan.read_at) for part in parts)
 
 
 def _divide(parsed: Any, shards: int) -> Any:
     parts: dict[int, ParsedChunk] = defaultdict(lambda: ParsedChunk(parsed.index))
     counting = parts[shard_of(str(parsed.index), shards)]
     counting.records, counting.skips = parsed.records, parsed.skips
+    counting.ignored, counting.first_ignored = parsed.ignored, parsed.first_ignored
     for version in parsed.issues:
         parts[shard_of(version.issue.id, shards)].issues.append(version)
     for key, facts in parsed.threads.items():

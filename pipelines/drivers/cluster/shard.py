@@ -31,6 +31,8 @@ class BackfillPlan:
     run: int
     attempt: str
     redo: bool
+    thread_names: dict[str, str]
+    read_at: float
 
 
 class Receipt(BaseModel):
@@ -42,7 +44,9 @@ class Receipt(BaseModel):
     rows: Counter[str] = Counter()
     rejects: Counter[str] = Counter()
     skips: Counter[str] = Counter()
+    ignored: Counter[str] = Counter()
     has_deletions: bool = False
+    has_events: bool = False
 
 
 def receipt_name(shard: int) -> str:
@@ -64,12 +68,17 @@ def _backfill(plan: BackfillPlan, shard: int, parts: Iterable[ParsedChunk]) -> R
     with open_shard(plan.folder, shard) as writer:
         processor = Processor(writer, plan.settings, plan.policy)
         prepare(processor, model, plan.settings, redo=plan.redo)
-        if processor.start_backfill(str(plan.run)).stage == "reading":
+        has_events = processor.start_backfill(str(plan.run)).stage != "reading"
+        if not has_events:
             for part in parts:
                 processor.ingest(part)
+                has_events |= bool(part.issues or part.threads)
             processor.reach("read")
         work_off(processor, model, plan.settings, lambda _: None)
         processor.reach("done")
     return Receipt(
-        attempt=plan.attempt, has_deletions=writer.has_deletions, **processor.counts.totals()
+        attempt=plan.attempt,
+        has_deletions=writer.has_deletions,
+        has_events=has_events,
+        **processor.counts.totals(),
     )

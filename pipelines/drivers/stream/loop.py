@@ -10,7 +10,7 @@ import time
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import Literal
+from typing import Literal, get_args
 
 from gistline.pipelines.core.parsing import ParsedChunk
 from gistline.pipelines.drivers.machine import Machine, open_machine
@@ -22,11 +22,16 @@ from gistline.pipelines.monitoring.metrics import serving
 from gistline.pipelines.monitoring.monitor import Monitor
 from gistline.pipelines.settings import Brokers, Outlets, Settings, Subscription
 from gistline.pipelines.sources.kafka.connection import patiently
-from gistline.pipelines.sources.kafka.reader import Batch, KafkaSource
+from gistline.pipelines.sources.kafka.reader import Batch, Hindrance, KafkaSource
 from gistline.pipelines.storage.compaction import compact_if_due
 from gistline.pipelines.storage.state.database import load_position
 from gistline.pipelines.transforms.calling import Call
-from gistline.schemas.errors import BrokerUnavailableError, ServerUnavailableError, WriteError
+from gistline.schemas.errors import (
+    BrokerUnavailableError,
+    GistlineError,
+    ServerUnavailableError,
+    WriteError,
+)
 from gistline.schemas.inference import TASKS, Task
 
 log = logging.getLogger(__name__)
@@ -90,7 +95,7 @@ class _Loop:
 
     def start(self) -> None:
         """Commit where to start before waiting for the models: "the end" is the end as of now."""
-        self._processor.enforce_word_list()
+        self._processor.review_threads()
         batch = patiently(lambda: self._source.read(0), self._settings.wait)
         self._ingest(batch, self._machine.parse(batch.records))
         for model in self._machine.models.values():
@@ -187,6 +192,11 @@ class _Loop:
         behind = sum(n for (topic, _), n in batch.lag.items() if topic == self._topics.comments)
         self._delay = _BACKLOG_DELAY if behind > _FAR_BEHIND else 0.0
         self._monitor.lagging(batch.lag)
+        for part in get_args(Hindrance):
+            if part in batch.hindrances:
+                self._monitor.failed(part, GistlineError(batch.hindrances[part]))
+            else:
+                self._monitor.succeeded(part)
 
     def _on_call(self, task: Task, outcome: Future[Call]) -> None:
         call = outcome.result()

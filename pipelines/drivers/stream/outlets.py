@@ -10,7 +10,13 @@ from kafka import KafkaAdminClient, KafkaProducer, OffsetAndMetadata, TopicParti
 
 from gistline.pipelines.core.record import Offsets
 from gistline.pipelines.settings import Brokers
-from gistline.pipelines.sources.kafka.connection import REQUEST_MS, connect, talking_to
+from gistline.pipelines.sources.kafka.connection import (
+    ANY_SIZE,
+    REQUEST_MS,
+    connect,
+    create_no_topics,
+    talking_to,
+)
 from gistline.pipelines.storage.state.outbox import OutboxRow
 
 _MIRROR_ATTEMPTS = 10
@@ -65,14 +71,13 @@ class OutputTopic:
         self._brokers = brokers
         self._topic = topic
         self._producer: Any = None
+        self._has_existed = False
 
     def send(self, waiting: Sequence[OutboxRow]) -> None:
         """Returns once the broker has them all. A row too large for it goes as a stub."""
         try:
             with talking_to(self._brokers, f"publish to '{self._topic}'"):
-                self._producer = self._producer or connect(
-                    KafkaProducer, self._brokers, acks="all", linger_ms=5, max_block_ms=REQUEST_MS
-                )
+                self._producer = self._producer or self._connect()
                 rows = [
                     (f"{x.table}:{x.key}", {"table": x.table, **json.loads(x.row)}) for x in waiting
                 ]
@@ -88,6 +93,15 @@ class OutputTopic:
         if producer:
             with suppress(errors.KafkaError):
                 producer.close(timeout=1)
+
+    def _connect(self) -> Any:
+        """The broker may create the topic once. After that, an operator has deleted it."""
+        options = {"acks": "all", "linger_ms": 5, "max_block_ms": REQUEST_MS, **ANY_SIZE}
+        self._producer = connect(KafkaProducer, self._brokers, **options)
+        if not self._has_existed:
+            self._has_existed = bool(self._producer.partitions_for(self._topic))
+        create_no_topics(self._producer)
+        return self._producer
 
     def _too_large(
         self, rows: list[tuple[str, dict[str, Any]]]

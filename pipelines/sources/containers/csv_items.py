@@ -20,6 +20,7 @@ from gistline.schemas.errors import BadRecordError
 from gistline.schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
 
 _DELIMITERS = ",;\t|"
+_MOST_GUESSES = 1_000
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -92,8 +93,10 @@ def _rows(lines: _Lines, delimiter: str, header: list[str], names: list[str]) ->
             if problem:
                 cause = BadRecordError(f"invalid CSV: {problem}", "invalid file")
                 damaged = damaged or Item(place, None, "", "row", cause)
-                text = f"{damaged.text}{lines.settle(1)}"[:MAX_PAYLOAD_BYTES]
-                damaged = damaged._replace(text=text)
+                kept = lines.settle(1)[: MAX_PAYLOAD_BYTES - len(damaged.text or "")]
+                if kept:
+                    guesses = [*damaged.guesses, *_guesses(kept, delimiter, names)][:_MOST_GUESSES]
+                    damaged = damaged._replace(text=f"{damaged.text}{kept}", guesses=guesses)
                 continue
             text = lines.settle()
             if cells and cells != header and any(map(str.strip, cells)) and not is_total(cells):
@@ -107,6 +110,12 @@ def _rows(lines: _Lines, delimiter: str, header: list[str], names: list[str]) ->
         yield from [damaged] if damaged else []
         raise
     yield from [damaged] if damaged else []
+
+
+def _guesses(line: str, delimiter: str, names: list[str]) -> list[dict[str, str | None]]:
+    """Cells before the damage are in their places from the left, and the others from the right."""
+    cells = [cell.strip().strip('"') for cell in line.split(delimiter)]
+    return [named(names, cells), named(names[::-1], cells[::-1])] if cells[1:] else []
 
 
 def _misfit(cells: list[str], width: int, filled: int, *, may_be_short: bool) -> str | None:

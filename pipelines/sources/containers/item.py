@@ -1,5 +1,6 @@
 """What every container yields."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from gistline.schemas.errors import BadRecordError, Cause
@@ -15,6 +16,8 @@ class Item(NamedTuple):
     form: Literal["line", "json", "row", "xml"] = "json"
     """A `line` is a JSON value with a line to itself, as in JSON Lines."""
     damage: BadRecordError | None = None
+    guesses: Sequence[dict[str, Any]] = ()
+    """How the rows in a damaged stretch of a table may read. Only their ids are taken."""
 
 
 class UnreadableError(BadRecordError):

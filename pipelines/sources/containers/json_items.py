@@ -17,7 +17,7 @@ from gistline.schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
 
 LISTS = (
     *("issues", "bugs", "tickets", "threads", "posts", "comments"),
-    *("items", "children", "nodes", "edges", "node"),
+    *("items", "children", "nodes", "edges", "node", "hits"),
     *("data", "values", "value", "results", "records", "rows", "response", "payload", "page"),
 )
 """The keys under which a document lists its records."""

@@ -15,7 +15,7 @@ from gistline.schemas.errors import BadRecordError, RecordTooLargeError
 from gistline.schemas.limits import MAX_RECORD_BYTES
 
 _PROLOG = re.compile(r"(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^\[>]|\[.*?\])*+>)*+", re.S)
-_ROOT = re.compile(r"<([\w:.-]+)([^<>]*)>")
+_ROOT = re.compile(r"<([\w:.-]++)([^<>]*)>")
 _PREFIXES = re.compile(r"""\sxmlns:[\w.-]+=(?:"[^"]*"|'[^']*')""")
 # Trackers write the control characters of pasted logs, although XML forbids them.
 _FORBIDDEN = re.compile(

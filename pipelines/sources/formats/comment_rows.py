@@ -2,35 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from gistline.pipelines.sources.formats.adapter import Fields, Part, at, listed
-from gistline.pipelines.sources.formats.columns import Synonyms
-from gistline.pipelines.sources.formats.spelling import identifier, is_yes
-
-COLUMNS = Synonyms(
-    {
-        "thread_id": "threadid articleid assetid storyid submissionid linkid videoid discussionid "
-        "postid thread articleurl asseturl storyurl pageurl article story url",
-        "comment_id": "commentid cid id",
-        "text": "commentbody commenttext textoriginal text body comment rawmessage message content "
-        "textdisplay",
-        "parent_id": "parentcommentid parentid parent inreplyto replyto",
-        "likes": "score likecount likes recommendations nrecommend recommends recommendcount "
-        "voterating upvotes ups votes points numlikes likescount favorites",
-        "at": "updatedat createdutc createdat createdate datecreated publishedat created "
-        "timestamp datetime time date published",
-        "title": "articletitle threadtitle assetheadline headline videotitle posttitle "
-        "submissiontitle storytitle title",
-        "description": "selftext snippet abstract description",
-        "author": "author username user useralias userid userdisplayname name",
-        "deleted": "isdeleted deleted",
-        "quotable": "quotable",
-        "url": "commenturl commentlink permalink url",
-    }
-)
+from gistline.schemas.columns import COMMENT_COLUMNS
 
 _REDDIT_PREFIX = re.compile(r"t[13]_(?=[a-z0-9]+$)")
-_GONE = ("[deleted]", "[removed]")
+_GONE = re.compile(
+    r"\\?\[ ?(?:deleted|removed)(?: by (?:reddit|user|moderator)[^\]]*?)? ?\\?\]", re.I
+)
+_EPOCH = re.compile(r"\d{9,13}(?:\.\d+)?")
 
 
 def is_article(columns: Fields) -> bool:
@@ -40,7 +21,7 @@ def is_article(columns: Fields) -> bool:
 
 
 def read_row(fields: Fields) -> Iterator[Fields | Part]:
-    draft, columns = COLUMNS.pick(fields), COLUMNS.columns(tuple(fields))
+    draft, columns = COMMENT_COLUMNS.pick(fields), COMMENT_COLUMNS.columns(tuple(fields))
     if str(draft.get("url")).startswith("/r/"):
         draft["url"] = f"https://www.reddit.com{draft['url']}"
     comments = fields.get("comments")
@@ -55,15 +36,35 @@ def read_row(fields: Fields) -> Iterator[Fields | Part]:
         return
     if columns.get("url") == columns.get("thread_id"):  # It is the article's.
         draft.pop("url", None)
-    for name in ("thread_id", "comment_id", "parent_id"):
-        if isinstance(draft.get(name), str):
-            draft[name] = _REDDIT_PREFIX.sub("", draft[name], 1)
-    if identifier(draft.get("parent_id")) in ("0", identifier(draft.get("thread_id"))):
-        draft["parent_id"] = None
-    is_gone = is_yes(draft.pop("deleted", None)) or draft.get("text") in _GONE
-    yield draft | ({"type": "delete", "text": ""} if is_gone else {"type": "comment"})
+    _link_up(draft)
+    if "comment_id" in draft:  # Otherwise its id is made from its time, which must then stay.
+        is_edited = _EPOCH.fullmatch(str(draft.get("edited")))  # Reddit's is false, or a time.
+        draft["at"] = draft["edited"] if is_edited else draft.get("at", draft.get("posted"))
+    if isinstance(text := draft.get("text"), str) and _GONE.fullmatch(text[:200]):
+        draft["deleted"] = True
+    elif draft.get("deleted") is True and fields.get("isDeletedByAuthor") is False:
+        draft |= {"deleted": False, "hidden": True}  # A moderator of Disqus can restore it.
+    yield draft | {"type": "comment"}
     replies = fields.get("replies") or fields.get("children")
     inherited = {"thread_id": draft.get("thread_id"), "parent_id": draft.get("comment_id")}
     for reply in listed(replies) or listed(at(replies, "comments")):
         if isinstance(reply, dict):
             yield Part(reply, inherited)
+
+
+def _link_up(draft: Fields) -> None:
+    """A thread or a parent may be a whole object, as Disqus gives them when asked."""
+    if isinstance(thread := draft.get("thread_id"), dict):
+        draft["thread_id"] = thread.get("id")
+        draft["title"] = thread.get("clean_title") or thread.get("title")
+    if isinstance(parent := draft.get("parent_id"), dict):
+        draft["parent_id"] = parent.get("id")
+    for name in ("thread_id", "comment_id", "parent_id"):
+        if isinstance(key := draft.get(name), str) and _REDDIT_PREFIX.match(key):
+            draft[name] = key[3:]
+    if _whole(draft.get("parent_id")) in ("0", _whole(draft.get("thread_id"))):
+        draft["parent_id"] = None
+
+
+def _whole(key: Any) -> str:
+    return str(key).strip().removesuffix(".0")

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -10,20 +12,24 @@ from gistline.pipelines.sources.containers.item import Item
 from gistline.pipelines.sources.containers.json_items import LISTS
 from gistline.pipelines.sources.formats import bugzilla, comment_rows, issue_rows
 from gistline.pipelines.sources.formats.adapter import Fields, Part
-from gistline.pipelines.sources.formats.columns import NoColumnError, lacking
-from gistline.pipelines.sources.formats.finishing import Finisher
+from gistline.pipelines.sources.formats.api_errors import refuse_error_reply
+from gistline.pipelines.sources.formats.cells import unguarded
+from gistline.pipelines.sources.formats.columns import WrongFileError, lacking
+from gistline.pipelines.sources.formats.finishing import IDS, Finisher
+from gistline.pipelines.sources.formats.guesses import short_values
 from gistline.pipelines.sources.formats.own_events import (
-    THREAD_TYPES,
     is_event,
     is_faulty_event,
     respelled,
 )
 from gistline.pipelines.sources.formats.registry import ADAPTERS, XML_ADAPTERS
-from gistline.pipelines.sources.formats.vocabulary import NEEDED
+from gistline.pipelines.sources.formats.vocabulary import NEEDED, SYNONYMS
+from gistline.schemas import changes
 from gistline.schemas.errors import BadRecordError, OtherEventError
-from gistline.schemas.mapping import FieldMapping
+from gistline.schemas.mapping import THREAD_TYPES, FieldMapping
+from gistline.schemas.spelling import flag
 
-_WRAPPERS = (*LISTS, "issue", "repository", "search")
+_WRAPPERS = (*LISTS, "issue", "repository", "search", "latest_posts")
 _PLAINLY_LISTS = ("issues", "bugs", "tickets", "threads")
 
 
@@ -37,16 +43,28 @@ class Converter:
         self._mapping = mapping
         self._finisher = finisher
         self._joiner = joiner
-        self._synonyms = issue_rows.COLUMNS if kind == "issues" else comment_rows.COLUMNS
+        self._synonyms = SYNONYMS[kind]
+        self._read_row = issue_rows.read_row if kind == "issues" else comment_rows.read_row
+        self._draft: Fields | None = None  # The one that is being finished.
+        self._has_had_events = False
+
+    def learn_from(self, items: list[Item]) -> None:
+        """Given the file's first items."""
+        if rows := [item.value for item in items if item.form == "row" and item.value]:
+            picked = (self._synonyms.pick(row) | self._mapped(row) for row in rows)
+            ids = ({name: row[name] for name in ("key", *IDS) if name in row} for row in picked)
+            self._finisher.identifiers.learn_from(ids)
 
     def records(self, origin: str, item: Item) -> Iterator[Record]:
         if item.damage or (item.value is None and item.text is not None):
-            yield Record(self._kind, origin, _encoded(item.text or ""), 0, damage=item.damage)
+            payload, ids = _encoded(item.text or ""), tuple(self._guessed_ids(item))
+            yield Record(self._kind, origin, payload, 0, damage=item.damage, ids=ids)
             return
-        waiting = [(origin, Part(item.value), item)]
+        is_csv = item.form == "row" and item.text is not None and "'" in item.text
+        waiting = [(origin, Part(unguarded(item.value) if is_csv else item.value), item)]
         while waiting:
             origin, part, item = waiting.pop()
-            parts = []
+            parts, self._draft = [], None
             try:
                 for found in self._read(origin, part, item):
                     if isinstance(found, Part):
@@ -57,7 +75,9 @@ class Converter:
                 yield Record(self._kind, origin, b"", 0, skip=str(other))
             except BadRecordError as error:
                 payload = _encoded(item.text) if item.text else _dumped(part.value)
-                yield Record(self._kind, origin, payload, 0, damage=error.with_traceback(None))
+                damage = error.with_traceback(None)
+                ids = self._finisher.ids_of(self._draft) if self._draft else ()
+                yield Record(self._kind, origin, payload, 0, damage=damage, ids=ids)
             inner = Item("", form="row" if item.form == "row" else "json")
             places = [f"{origin}[{n}]" for n in range(len(parts))] if parts[1:] else [origin]
             waiting += reversed([(at, p, inner) for at, p in zip(places, parts, strict=False)])
@@ -67,10 +87,12 @@ class Converter:
         if isinstance(value, list):
             return [Part(element, part.inherited) for element in value]
         if isinstance(value, Element):
-            drafts = XML_ADAPTERS[value.tag](value)
+            drafts = XML_ADAPTERS[kind][value.tag](value)
             return self._finished(origin, drafts, part, [child.tag for child in value])
         if not isinstance(value, dict):
             raise BadRecordError("expected a JSON object, got a single value", "invalid JSON")
+        if item.form != "row" and (row := changes.flattened(value)) is not None:
+            return [self._change(row, item)]
         may_be_event = item.form != "row" or isinstance(value.get("comments"), list)
         may_be_event &= not (kind == "issues" and self._finisher.project)
         if may_be_event and not self._mapping and is_event(kind, value):
@@ -84,14 +106,47 @@ class Converter:
         if kind == "threads" and event.get("type") in THREAD_TYPES and "thread_id" in event:
             filled = {name: cell for name, cell in event.items() if cell is not None}
             return map(_dumped, self._finisher.thread_events(filled))
+        if item.form != "row" and not self._mapped(value):
+            refuse_error_reply(value, self._synonyms.columns(tuple(value)))
         if (inner := self._unwrapped(value)) is not None:
             return [Part(inner, part.inherited)]
-        if item.form == "line" and is_faulty_event(kind, event, self._columns(value)):
+        names, follows = self._columns(value), self._has_had_events
+        if item.form == "line" and is_faulty_event(kind, event, names, follows_events=follows):
             return [self._event(event, item)]
-        read_row = issue_rows.read_row if kind == "issues" else comment_rows.read_row
-        return self._finished(origin, read_row(value), part, value)
+        return self._finished(origin, self._read_row(value), part, value)
+
+    def _change(self, row: Fields, item: Item) -> bytes:
+        """As it is, or else with the mapping carried out and still marked as a change."""
+        if item.text and not self._mapping:
+            return _encoded(item.text)
+        read = changes.issue_fields if self._kind == "issues" else changes.thread_event
+        return _dumped(read(row, self._mapping) | {"__source_ts_us": changes.time_of(row)})
+
+    def _guessed_ids(self, item: Item) -> Iterator[tuple[str, str]]:
+        """Of an item that is damaged."""
+        rows = [item.value] if isinstance(item.value, dict) else item.guesses
+        if item.form in ("json", "line") and item.text:
+            rows = [short_values(item.text)]
+            has_thread = "thread_id" in self._columns(rows[0]) or self._finisher.own_thread
+            rows = rows if self._kind == "issues" or has_thread else []
+        for row in rows:
+            with suppress(BadRecordError):
+                for draft in islice(self._read_row(row), 1):
+                    if not isinstance(draft, Part):
+                        ids = self._finisher.ids_of(self._with_mapped(draft, Part(row)))
+                        # A wrong guess must not put the row's text into the state, as an id.
+                        yield from (own for own in ids if row is item.value or _are_ids(own))
+
+    def _with_mapped(self, draft: Fields, part: Part) -> Fields:
+        mapped = self._mapped(part.value)
+        draft |= {k: v for k, v in (part.inherited or {}).items() if draft.get(k) is None}
+        draft |= self._mapped(part.value, draft.get("type")) if "url" in mapped else mapped
+        if self._kind == "issues" and "id" in mapped:
+            draft["number"] = draft.pop("id")
+        return draft
 
     def _event(self, event: Fields, item: Item) -> bytes:
+        self._has_had_events |= event.get("type") in THREAD_TYPES
         if self._kind == "issues":
             self._finisher.check_unique(event)
             event = respelled(event, self._finisher.calendar)
@@ -139,31 +194,39 @@ class Converter:
                 stated |= {"thread_id": mapped["thread_id"]} if "thread_id" in mapped else {}
                 yield Part(draft.value, (part.inherited or {}) | stated)
                 continue
-            draft |= {k: v for k, v in (part.inherited or {}).items() if draft.get(k) is None}
-            draft |= self._mapped(part.value, draft.get("type")) if "url" in mapped else mapped
+            self._draft = self._with_mapped(draft, part)
             if self._kind == "threads":
-                if draft["type"] == "comment" and "text" not in draft:
-                    raise NoColumnError(lacking("text", columns))
+                if draft["type"] == "comment" and "text" not in draft and not _is_gone(draft):
+                    raise WrongFileError(lacking("text", columns))
                 yield from map(_dumped, self._finisher.thread_events(draft))
                 continue
-            if "id" in mapped:
-                draft["number"] = draft.pop("id")
             if bugzilla.HALF in draft and "body" not in mapped:
                 self._joiner.add(
                     origin, self._finisher.issue(draft) | {bugzilla.HALF: list(columns)}
                 )
-            elif "body" in draft or draft.get("deleted"):
+            elif "body" in draft or _is_gone(draft):
                 yield _dumped(self._finisher.issue(draft))
             else:
-                raise NoColumnError(lacking("body", columns))
+                raise WrongFileError(lacking("body", columns))
 
 
 def joined_bugs(joiner: bugzilla.BugJoiner) -> Iterator[Record]:
     for origin, event in joiner.joined():
         columns = event.pop(bugzilla.HALF)
         hint = ". Or add the reply of Bugzilla's /rest/bug/ID/comment to the input"
-        damage = None if "body" in event else NoColumnError(lacking("body", columns) + hint)
+        damage = None if "body" in event else WrongFileError(lacking("body", columns) + hint)
         yield Record("issues", origin, _dumped(event), 0, damage=damage)
+
+
+def _are_ids(guessed: tuple[str, str]) -> bool:
+    return all(key.isascii() and " " not in key for key in guessed)
+
+
+def _is_gone(draft: Fields) -> bool:
+    """A deletion needs no text."""
+    with suppress(ValueError):
+        return bool(flag(draft.get("deleted")))
+    return False
 
 
 def _encoded(text: str) -> bytes:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from gistline.pipelines.sources.formats.adapter import Fields
-from gistline.schemas.errors import OtherEventError
 
 
 def read_thread(thread: Element) -> Iterator[Fields]:
@@ -19,11 +18,11 @@ def read_thread(thread: Element) -> Iterator[Fields]:
 
 
 def read_post(post: Element) -> Iterator[Fields]:
-    is_deleted = post.findtext("isDeleted") == "true"
-    if post.findtext("isSpam") == "true" and not is_deleted:
-        raise OtherEventError("spam")
     yield {
-        "type": "delete" if is_deleted else "comment",
+        "type": "comment",
+        "deleted": post.findtext("isDeleted"),
+        "is_spam": post.findtext("isSpam") or False,
+        "is_approved": post.findtext("isApproved"),
         "thread_id": _id(post.find("thread")),
         "comment_id": _id(post),
         "text": post.findtext("message"),

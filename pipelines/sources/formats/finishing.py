@@ -4,42 +4,52 @@ import hashlib
 import json
 import logging
 from collections.abc import Callable, Iterator
-from pathlib import PurePosixPath
+from contextlib import suppress
 from typing import Any
 
 from cachetools import LRUCache
 
 from gistline.pipelines.settings import Hints
-from gistline.pipelines.sources.formats import spelling
 from gistline.pipelines.sources.formats.adapter import Fields
+from gistline.pipelines.sources.formats.calendar import Calendar
+from gistline.pipelines.sources.formats.cells import Identifiers
 from gistline.schemas.errors import BadRecordError
+from gistline.schemas.moderation import is_hidden
+from gistline.schemas.spelling import count, flag
 
 log = logging.getLogger(__name__)
 
+IDS = ("id", "number", "project", "thread_id", "comment_id", "parent_id", "event_id")
 _TEXTS = ("body", "title", "url", "text", "description")
-_IDS = ("id", "number", "project", "thread_id", "comment_id", "parent_id", "event_id")
 _COUNTS = ("likes", "count", "delta")
 _TIMES = ("created_at", "updated_at", "at")
+_JUDGED_LATER = {*_COUNTS, *_TIMES, "parent_id"}
+"""A bad value stays as it is. Parsing the event then says whether it can do without."""
 
 
 class Finisher:
-    """For one file. `told` holds the notes that this run has already given."""
+    """For one file. `told` holds the notes that this run has already given, or is None for none."""
 
-    def __init__(self, name: str, hints: Hints, told: set[str]) -> None:
-        self.calendar = spelling.Calendar(hints.dates and hints.dates == "day-first")
-        self._name = name
+    def __init__(
+        self, name: str, hints: Hints, told: set[str] | None, name_thread: Callable[[], str]
+    ) -> None:
+        self.calendar = Calendar(hints.dates and hints.dates == "day-first")
+        self.identifiers = Identifiers()
         self.project = hints.project
+        self.own_thread: str | None = None
+        """The one thread of a file that names none, once it has a name."""
+        self._name = name
+        self._name_thread = name_thread
         self._numbered: set[str] = set()
         self._told = told
         self._article: Fields = {}
         self._copies: LRUCache[str, int] = LRUCache(100_000)
         self._readers: dict[str, Callable[[Any], Any]] = {
             **dict.fromkeys(_TEXTS, _text),
-            **dict.fromkeys(_IDS, spelling.identifier),
-            **dict.fromkeys(_COUNTS, spelling.count),
+            **dict.fromkeys(IDS, self.identifiers.read),
+            **dict.fromkeys(_COUNTS, count),
             **dict.fromkeys(_TIMES, self.calendar.time),
-            "deleted": spelling.is_yes,
-            "quotable": lambda value: None if value is None else spelling.is_yes(value),
+            **dict.fromkeys(("deleted", "quotable", "hidden"), flag),
             "type": str,
         }
 
@@ -77,8 +87,13 @@ class Finisher:
         """A row may state its article too."""
         event = self._read(draft)
         if "thread_id" not in event:
-            self.note("has no thread column, so it is one thread. --map thread_id=COLUMN names one")
-            event["thread_id"] = PurePosixPath(self._name.replace("!", "/")).name.split(".")[0]
+            event["thread_id"] = thread = self._thread()
+            self.note(
+                "has no thread column, so it is one thread{}. --map thread_id=COLUMN names one",
+                f", '{thread}'",
+            )
+        if event.pop("deleted", None) and event["type"] == "comment":
+            event |= {"type": "delete", "text": ""}
         if event["type"] != "article" and "comment_id" not in event and "text" in event:
             key = _digest(*(event.get(n) for n in ("thread_id", "text", "at")), draft.get("author"))
             self._copies[key] = copies = self._copies.get(key, 0) + 1
@@ -86,9 +101,11 @@ class Finisher:
         if event["type"] == "delete" and "text" in event and event["comment_id"] is None:
             raise BadRecordError("comment_id: missing")  # It would delete the whole thread.
         if event["type"] == "comment":
-            if "likes" not in event:
+            if "hidden" not in event and (hidden := is_hidden(draft)) is not None:
+                event["hidden"] = hidden
+            if "likes" not in event and not event.get("hidden"):
                 self.note("has no likes, so all its comments weigh the same")
-            event["text"] = event.get("text") or ""
+            event["text"] = "" if event.get("hidden") else event.get("text") or ""
             article = {"type": "article", "thread_id": event["thread_id"]}
             article |= {name: event.pop(name, None) for name in ("title", "description")}
             if article["title"] and article != self._article:
@@ -96,17 +113,40 @@ class Finisher:
                 yield article
         yield event
 
-    def note(self, text: str) -> None:
-        if text not in self._told:
+    def ids_of(self, draft: Fields) -> tuple[tuple[str, str], ...]:
+        """For `Record.ids`, of a draft that may be wrong in any other way."""
+        try:
+            ids = self._read({name: draft[name] for name in IDS if name in draft})
+        except BadRecordError:
+            return ()
+        if "type" in draft:
+            key = ids["thread_id"] if "thread_id" in ids else self._thread()
+        elif ids.keys().isdisjoint(("id", "number")):
+            key = draft.get("url")
+        else:
+            key = self.issue(ids)["id"]
+        comment = ids.get("comment_id")
+        return ((key, comment if isinstance(comment, str) else ""),) if isinstance(key, str) else ()
+
+    def note(self, text: str, detail: str = "") -> None:
+        """Of the notes that differ only in their `detail`, a run gives the first."""
+        if self._told is not None and text not in self._told:
             self._told.add(text)
-            log.warning("%s %s.", self._name, text)
+            log.warning("%s %s.", self._name, text.replace("{}", detail) if detail else text)
+
+    def _thread(self) -> str:
+        self.own_thread = self.own_thread or self._name_thread()
+        return self.own_thread
 
     def _read(self, draft: Fields) -> Fields:
-        event = {}
-        for name, value in draft.items():
-            try:
-                if name in self._readers:
+        event = {name: value for name, value in draft.items() if name in self._readers}
+        for name, value in event.items():
+            if name in _JUDGED_LATER:
+                with suppress(ValueError):
                     event[name] = self._readers[name](value)
+                continue
+            try:
+                event[name] = self._readers[name](value)
             except ValueError as error:
                 raise BadRecordError(f"{name}: {error}") from None
         return event

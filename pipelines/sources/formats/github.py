@@ -11,7 +11,7 @@ def _archived(event: Fields) -> Iterator[Fields]:
     if event["type"] != "IssuesEvent":
         is_pull = event["type"] == "PullRequestEvent"
         raise OtherEventError("pull request" if is_pull else "other GitHub event")
-    yield webhooks.issue_fields(
+    yield from webhooks.issue_events(
         event["payload"] | {"repository": {"full_name": at(event, "repo.name")}}
     )
 
@@ -35,6 +35,6 @@ WEBHOOK = Adapter(
     lambda f: (
         webhooks.is_webhook(f) and not (at(f, "issue.fields") or ("number" in f and "title" in f))
     ),
-    lambda f: [webhooks.issue_fields(f)],
+    webhooks.issue_events,
 )
 COMMENT = Adapter(lambda f: "issue_url" in f and "node_id" in f and "title" not in f, _comment)

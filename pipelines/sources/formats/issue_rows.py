@@ -4,29 +4,9 @@ import re
 from collections.abc import Iterator
 
 from gistline.pipelines.sources.formats.adapter import Fields, at
-from gistline.pipelines.sources.formats.columns import Synonyms
-from gistline.pipelines.sources.formats.spelling import identifier, is_yes
+from gistline.schemas.columns import ISSUE_COLUMNS
 from gistline.schemas.errors import OtherEventError
-
-COLUMNS = Synonyms(
-    {
-        "key": "issuekey key bugid",
-        "number": "iid number issuenumber issueid ticketnumber ticketid workitemid #",
-        "id": "id ticket bug issue no",
-        "body": "body description issuebody issuedescription bugdescription longdescription "
-        "longdesc bodytext details reprosteps stepstoreproduce content text message report",
-        "title": "title summary subject shortdesc shortdescription issuetitle headline name",
-        "project": "projectkey repository repo repositoryname reponame project projectname product "
-        "repositoryurl projectid",
-        "url": "htmlurl weburl issueurl url link permalink",
-        "created_at": "createdat created creationtime creationdate createddate createdon "
-        "datecreated opendate opened date",
-        "updated_at": "updatedat updated lastchangetime changeddate changed updateddate updatedon "
-        "lastupdated lastmodified modified",
-        "deleted": "deleted isdeleted",
-        "pull": "pullrequest ispullrequest ispr",
-    }
-)
+from gistline.schemas.spelling import flag
 
 _ISSUE_URL = re.compile(
     r"https?://[^/]+/(?:(?:api/v\d/)?repos/(?=[^/]+/[^/]+/\w+/\d))?(?!api/)([^/]+/.+?)(?:/-)?"
@@ -36,9 +16,13 @@ _JIRA_KEY = re.compile(r"([A-Z][A-Z0-9_]+)-\d+")
 
 
 def read_row(fields: Fields) -> Iterator[Fields]:
-    draft = COLUMNS.pick(fields)
+    draft = ISSUE_COLUMNS.pick(fields)
+    if (steps := draft.pop("steps", None)) and not draft.get("body"):
+        draft["body"] = steps
+    if _JIRA_KEY.fullmatch(str(readable := draft.pop("readable_id", None))):
+        draft["key"] = readable  # Linear's and YouTrack's `id` is their database's.
     link = _ISSUE_URL.fullmatch(str(draft.get("url")))
-    if is_yes(draft.pop("pull", None)) or (link and link[2].startswith(("pull", "merge"))):
+    if _is_pull(draft.pop("pull", None)) or (link and link[2].startswith(("pull", "merge"))):
         raise OtherEventError("pull request")
     project = link[1] if link else _name_of(draft.get("project"))
     given = {name: draft.pop(name) for name in ("key", "number", "id") if name in draft}
@@ -49,9 +33,17 @@ def read_row(fields: Fields) -> Iterator[Fields]:
     elif given or link:
         # A tracker's `id` is often its database's, and the link then has the number.
         draft["number"] = given.get("number", given.get("id"))
-        if link and "number" not in given and "#" not in str(identifier(given.get("id"))):
+        if link and "number" not in given and "#" not in str(given.get("id")).lstrip("#"):
             draft["number"] = link[3]
     yield draft | {"project": project}
+
+
+def _is_pull(mark: object) -> bool:
+    """It is a flag, or what links to the pull request."""
+    try:
+        return bool(flag(mark))
+    except ValueError:
+        return bool(mark)
 
 
 def _name_of(project: object) -> object:

@@ -16,7 +16,8 @@ def _thing(thing: Fields) -> Iterator[Fields | Part]:
         about = {"title": data.get("title"), "description": data.get("selftext") or None}
         yield {"type": "article", "thread_id": data.get("id"), "at": _time(data), **about}
     elif kind == "t1":
-        yield Part({key: data.get(key) for key in _KEPT} | {"created_utc": _time(data)})
+        own = {"created_utc": _time(data), "removed": bool(data.get("removed") or data.get("spam"))}
+        yield Part({key: data.get(key) for key in _KEPT} | own)
         yield from map(Part, listed(at(data, "replies.data.children")))
     else:
         raise OtherEventError("link to more comments" if kind == "more" else "other Reddit record")

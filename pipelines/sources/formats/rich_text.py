@@ -12,6 +12,10 @@ from gistline.pipelines.sources.formats.adapter import at, listed
 from gistline.schemas.errors import RecordTooDeepError
 from gistline.schemas.limits import MAX_NESTING
 
+_MARKUP = re.compile(
+    r"<(?P<tag>/?[a-z][\w:-]*+)(?:\"[^\"<]*+\"|[^<>])*+>|<!--.*?(?:-->|\Z)|<[!?][^<>]*+>|<|&(?=#\d{9})",
+    re.I | re.S | re.A,
+)
 _BLOCK = ("\n\n", "\n\n")
 _FENCE = ("\n\n```\n", "\n```\n\n")
 _NODES = {
@@ -73,12 +77,16 @@ class _Html(HTMLParser):
 
 def from_html(html: str) -> str:
     parser = _Html()
-    try:
-        parser.feed(html)
-        parser.close()
-    except AssertionError:  # It raises this on a malformed "<![".
-        return html
+    parser.feed(_MARKUP.sub(_bare, html))
+    parser.close()
     return _tidy("".join(parser.parts))
+
+
+def _bare(markup: re.Match[str]) -> str:
+    """The parser reads on to the end from each `<` that never closes, so it gets whole tags."""
+    if markup["tag"]:
+        return f"<{markup['tag']}{'/' * markup[0].endswith('/>')}>"
+    return {"<": "&lt;", "&": "&amp;"}.get(markup[0], "")
 
 
 def _tidy(text: str) -> str:

@@ -4,18 +4,20 @@ from collections.abc import Callable, Sequence
 
 from gistline.pipelines.core.record import Kind
 from gistline.pipelines.sources.containers.item import UnreadableError
-from gistline.pipelines.sources.formats import comment_rows, issue_rows
-from gistline.pipelines.sources.formats.columns import lacking, plain
+from gistline.pipelines.sources.formats import comment_rows
+from gistline.pipelines.sources.formats.columns import lacking
+from gistline.schemas.columns import COMMENT_COLUMNS, ISSUE_COLUMNS, plain
 from gistline.schemas.mapping import LEFT_OUT, FieldMapping
 
 NEEDED: dict[Kind, str] = {"issues": "body", "threads": "text"}
+SYNONYMS = {"issues": ISSUE_COLUMNS, "threads": COMMENT_COLUMNS}
 
 
 class Columns:
     def __init__(self, kind: Kind, mapping: FieldMapping, note: Callable[[str], None]) -> None:
         self._kind = kind
         self._note = note
-        self._synonyms = issue_rows.COLUMNS if kind == "issues" else comment_rows.COLUMNS
+        self._synonyms = SYNONYMS[kind]
         events = ["issue"] if kind == "issues" else ["article", "comment"]
         self._mapped = {f: paths for e in events for f, paths in mapping.paths(e).items()}
         self._paths = {plain(path): path for paths in self._mapped.values() for path in paths}

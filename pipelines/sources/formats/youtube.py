@@ -25,6 +25,7 @@ def _resource(resource: Fields) -> Iterator[Fields | Part]:
             "likes": snippet.get("likeCount"),
             "at": snippet.get("updatedAt") or snippet.get("publishedAt"),
             "url": link if snippet.get("videoId") else None,
+            "hidden": snippet.get("moderationStatus", "published") != "published",
         }
 
 

@@ -12,12 +12,15 @@ from kafka import errors
 
 from gistline.pipelines.settings import Brokers
 from gistline.schemas.errors import BrokerUnavailableError, GistlineError
+from gistline.schemas.limits import MAX_RECORD_BYTES
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 REQUEST_MS = 10_000
+ANY_SIZE = {"max_request_size": 2 * MAX_RECORD_BYTES}
+"""For a producer, so that the broker's own limit decides what is too large."""
 _BOOTSTRAP_MS = 2_000
 _REFUSED_LOGIN = ("SaslAuthenticationFailed", "UnsupportedSaslMechanism", "IllegalSaslState")
 _TIMEOUT = re.compile("timed? ?out", re.IGNORECASE)
@@ -44,6 +47,12 @@ def connect(make_client: Callable[..., T], brokers: Brokers, **options: Any) -> 
             if not cause:
                 _slow_addresses.add(brokers.addresses)
             raise _explained(brokers, cause or "no answer in time") from None
+
+
+def create_no_topics(client: Any) -> None:
+    """kafka-python 3.0 takes `allow_auto_create_topics`, and leaves it out of its requests."""
+    metadata = client._cluster if hasattr(client, "_cluster") else client._metadata
+    metadata.config["allow_auto_create_topics"] = False
 
 
 def patiently(attempt: Callable[[], T], wait: float) -> T:

@@ -13,20 +13,22 @@ from typing import Any, NamedTuple
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError, MessageSizeTooLargeError
 
-from gistline.pipelines.core.parsing import issue_of, thread_events_of
+from gistline.pipelines.core.parsing import IGNORED_SHOWN, issues_of, thread_events_of
 from gistline.pipelines.core.record import Kind, Record
 from gistline.pipelines.settings import Brokers
 from gistline.pipelines.sources.files import Files, read_records
-from gistline.pipelines.sources.kafka.connection import connect, patiently
-from gistline.schemas.errors import BadRecordError, GistlineError
+from gistline.pipelines.sources.kafka.connection import ANY_SIZE, connect, patiently
+from gistline.schemas import changes
+from gistline.schemas.errors import BadRecordError, GistlineError, OtherEventError
 from gistline.schemas.events import ThreadEvent
 from gistline.schemas.fields import to_datetime
-from gistline.schemas.parsing import BadComment
+from gistline.schemas.parsing import BadComment, parse_object
 from gistline.schemas.plurals import counted
 
 log = logging.getLogger(__name__)
 
-_BATCHING = {"linger_ms": 20, "batch_size": 262_144}
+_BATCHING = {"linger_ms": 20, "batch_size": 262_144, **ANY_SIZE}
+_DAMAGED = "damaged"
 _MAX_UNCONFIRMED = 10_000
 _MESSAGES_BETWEEN_REPORTS = 50_000
 
@@ -82,28 +84,44 @@ def publish(
         log.warning("%s went unchanged, for the stream to reject or skip.", counted(bad, "record"))
     if refused:
         raise GistlineError(f"Kafka refused {counted(refused, 'message')} as too large; see above.")
+    if sent == bad and (bad or skips[_DAMAGED]):
+        raise GistlineError("No record of the input was usable; see above.")
 
 
 def _messages(records: Iterable[Record], skips: Counter[str]) -> Iterator[Message]:
+    ignored = 0
     for record in records:
-        if record.skip:
-            skips[record.skip] += 1
-        else:
-            yield from messages_of(record)
+        problems: list[str] = []
+        try:
+            yield from messages_of(record, problems)
+        except OtherEventError as other:
+            skips[str(other)] += 1
+        skips.update([_DAMAGED] if record.damage else [])
+        for problem in problems[: max(0, IGNORED_SHOWN - ignored)]:
+            log.warning("%s: %s. The record goes without that value.", record.origin, problem)
+        ignored += len(problems)
+    if ignored:
+        log.warning("%s could not be used.", counted(ignored, "optional value"))
 
 
-def messages_of(record: Record) -> Iterator[Message]:
+def messages_of(record: Record, ignored: list[str] | None = None) -> Iterator[Message]:
     value = record.value or b""
     try:
         if record.kind == "issues":
-            issue = issue_of(record)
+            issue = issues_of(record, ignored)[0]
             yield Message(record.origin, value, issue.id, issue.updated_at or issue.created_at)
             return
-        for item in thread_events_of(record):
+        items = list(thread_events_of(record, ignored))
+        # A table's change goes as it is, since its order counts.
+        is_change = changes.flattened(parse_object(value)) is not None
+        for item in items:
             if isinstance(item, BadComment):
                 yield Message(record.origin, item.payload)
             else:
-                yield Message(record.origin, _encode(item), item.thread_id, item.at)
+                encoded = value if is_change else _encode(item)
+                yield Message(record.origin, encoded, item.thread_id, item.at)
+    except OtherEventError:
+        raise
     except BadRecordError as error:
         if record.damage:  # Sent without its reason, a part of it might pass for the whole.
             log.warning("%s: not sent: %s", record.origin, error)

@@ -3,16 +3,19 @@
 import logging
 import sys
 import time
-from collections.abc import Callable
+from collections import defaultdict
 from contextlib import suppress
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition, errors
+from kafka import TopicPartition, errors
 
 from gistline.pipelines.core.record import Kind, Offsets, Position, Record
 from gistline.pipelines.settings import Brokers, Subscription
-from gistline.pipelines.sources.kafka.connection import REQUEST_MS, connect, talking_to
+from gistline.pipelines.sources.kafka.cluster import Cluster, Leader, Topic
+from gistline.pipelines.sources.kafka.connection import talking_to
+from gistline.pipelines.sources.kafka.placing import place
+from gistline.pipelines.sources.kafka.registry import RegistryUnavailableError, Schemas
 from gistline.schemas.errors import BadRecordError, GistlineError
 
 log = logging.getLogger(__name__)
@@ -22,6 +25,8 @@ _MAX_BYTES = 32_000_000
 _SECONDS_BETWEEN_DISCOVERIES = 2.0
 _LATEST_MS = 250_000_000_000_000  # A later timestamp is past the last year that a row can hold.
 
+Hindrance = Literal["partitions", "registry"]
+
 
 class Batch(NamedTuple):
     records: list[Record]
@@ -30,50 +35,53 @@ class Batch(NamedTuple):
     """After them."""
     lag: Offsets
     """How many offsets each partition has beyond that."""
+    hindrances: dict[Hindrance, str]
+    """Why some partitions wait. The others are read meanwhile."""
 
 
-class _Topic(NamedTuple):
-    id: str | None
-    """None on a broker before 2.8."""
-    partitions: list[TopicPartition]
-
-
-class _TopicChangedError(Exception):
-    """What was just read may be of another topic with the same name."""
+class _LogChangedError(Exception):
+    """What was just read may be of another topic with the same name, or of another leader's log."""
 
 
 class KafkaSource:
     """It connects on the first read, and anew after any failure."""
 
+    _cluster: Cluster
+
     def __init__(self, brokers: Brokers, subscription: Subscription, position: Position) -> None:
         self._brokers = brokers
         self._wanted = subscription
         self._position = position
+        self._schemas = Schemas(subscription.registry) if subscription.registry else None
         self._records: list[Record] = []
-        self._admin: Any = None
-        self._consumer: Any = None
+        self._is_connected = False
         self._discovered_at = 0.0
+        self._placed: dict[TopicPartition, Leader] = {}  # Each was checked against that leader.
+        self._undecoded: dict[TopicPartition, str] = {}  # Those that wait for the registry.
+        self._stalled: list[TopicPartition] = []
+        self._existing: set[str] = set()
         self._ends: Offsets = {}
         self._bounds: Offsets | None = None
-        self._truncated: Offsets = {}
+        self._retry_at = 0.0
 
     def read(self, seconds: float, *, hold_issues: bool = False) -> Batch:
         """The records that arrive within `seconds`. After an error the position has not moved."""
         before, self._position, self._records = self._position, deepcopy(self._position), []
         try:
             with talking_to(self._brokers, "read the topics"):
-                self._read(time.monotonic() + seconds, hold_issues=hold_issues)
-        except (GistlineError, _TopicChangedError) as error:
+                self._read(seconds, hold_issues=hold_issues)
+        except (GistlineError, _LogChangedError) as error:
             self._records = []
             self.rewind(before)
             if isinstance(error, GistlineError):
                 raise
-        for loss in (record for record in self._records if record.damage):
-            facts = {"event": "records_lost", "origin": loss.origin}
-            log.warning("%s: %s.", loss.origin, loss.damage, extra=facts)
+        for loss in self._records:
+            if loss.damage and loss.damage.cause == "records lost":
+                facts = {"event": "records_lost", "origin": loss.origin}
+                log.warning("%s: %s.", loss.origin, loss.damage, extra=facts)
         offsets = self._position.offsets
         lag = {p: max(0, end - offsets.get(p, 0)) for p, end in self._ends.items()}
-        return Batch(self._records, self._position, lag)
+        return Batch(self._records, self._position, lag, self._hindrances())
 
     def rewind(self, position: Position) -> None:
         self.close()
@@ -81,38 +89,37 @@ class KafkaSource:
 
     def is_at_end(self, topic: str) -> bool:
         """Whether a source that reads until it has caught up has read all of a topic."""
-        return self._bounds is not None and all(
+        return (self._bounds is not None and self._is_connected) and all(
             self._is_done(partition) for partition in self._bounds if partition[0] == topic
         )
 
     def close(self) -> None:
-        admin, consumer, self._admin, self._consumer = self._admin, self._consumer, None, None
-        with suppress(errors.KafkaError):
-            if admin:
-                admin.close()
-            if consumer:
-                consumer.close(autocommit=False, timeout_ms=1_000)
+        if self._is_connected:
+            self._is_connected, self._placed = False, {}
+            self._cluster.close()
 
-    def _read(self, until: float, *, hold_issues: bool) -> None:
-        if self._consumer is None:
+    def _read(self, seconds: float, *, hold_issues: bool) -> None:
+        if not self._is_connected:
             self._connect()
         if time.monotonic() - self._discovered_at >= _SECONDS_BETWEEN_DISCOVERIES:
             self._discover()
+        before = dict(self._position.offsets)
         try:
-            self._poll(until, hold_issues=hold_issues)
-        except errors.OffsetOutOfRangeError:
-            self._consumer.unsubscribe()  # Each partition's offset is then checked anew.
-            self._discovered_at = 0.0
-        except errors.LogTruncationError as error:
-            self._truncated |= {p: o.offset if o else 0 for p, o in error.divergent_offsets.items()}
-            raise _TopicChangedError from None
-        # Records are fetched by the topic's name, so only its id tells whose they are.
-        if self._records and any(map(self._was_recreated, self._describe().items())):
-            raise _TopicChangedError
+            self._poll(time.monotonic() + seconds, hold_issues=hold_issues)
+        except (errors.OffsetOutOfRangeError, errors.LogTruncationError):
+            raise _LogChangedError from None
+        # Records are fetched by the topic's name and an offset, which do not say whose they are.
+        if moved := [p for p in self._placed if self._position.offsets[p] != before[p]]:
+            topics = self._topics()
+            leaders = {p: own for topic in topics.values() for p, own in topic.leaders.items()}
+            is_other = any(leaders.get(p, self._placed[p]) != self._placed[p] for p in moved)
+            if is_other or any(map(self._was_recreated, topics.items())):
+                raise _LogChangedError
 
     def _connect(self) -> None:
-        self._admin = connect(KafkaAdminClient, self._brokers, request_timeout_ms=REQUEST_MS)
-        known, cluster = self._position.cluster, self._admin.describe_cluster()["cluster_id"]
+        self._cluster = Cluster(self._brokers, _MAX_RECORDS)
+        self._is_connected, self._discovered_at = True, 0.0
+        known, cluster = self._position.cluster, self._cluster.id
         if known not in (None, cluster) and not self._wanted.accept_new_cluster:
             raise GistlineError(
                 f"This folder has read from the Kafka cluster {known}, and "
@@ -120,154 +127,153 @@ class KafkaSource:
                 "--new-cluster to read its topics from their beginning."
             )
         self._position = self._position._replace(cluster=cluster)
-        self._consumer = connect(
-            KafkaConsumer,
-            self._brokers,
-            enable_auto_commit=False,
-            allow_auto_create_topics=False,
-            auto_offset_reset="none",  # The default, "latest", would skip records silently.
-            isolation_level="read_committed",  # The default would read aborted transactions.
-            max_poll_records=_MAX_RECORDS,
-            metrics_enabled=False,
-        )
-        self._discovered_at = 0.0
 
-    def _describe(self) -> dict[str, _Topic]:
-        """The topics that exist."""
-        found = {}
-        for topic in self._admin.describe_topics(list(self._wanted.topics)):
-            name, error = topic["name"], errors.for_code(topic["error_code"])
-            if error is errors.NoError:
-                own, readers = self._wanted.share
-                numbers = (p["partition_index"] for p in topic["partitions"])
-                partitions = [TopicPartition(name, n) for n in numbers if n % readers == own]
-                found[name] = _Topic(str(topic.get("topic_id") or "") or None, partitions)
-            elif error is not errors.UnknownTopicOrPartitionError:
-                raise error(name)
-        return found
+    def _topics(self) -> dict[str, Topic]:
+        """With only this reader's share of the partitions."""
+        own, readers = self._wanted.share
+        return {
+            name: Topic(key, {p: x for p, x in leaders.items() if p.partition % readers == own})
+            for name, (key, leaders) in self._cluster.topics(self._wanted.topics).items()
+        }
 
-    def _was_recreated(self, item: tuple[str, _Topic]) -> bool:
+    def _was_recreated(self, item: tuple[str, Topic]) -> bool:
         name, topic = item
         return self._position.topic_ids.get(name) not in (None, topic.id)
 
     def _discover(self) -> None:
-        """Follow topics and partitions as they come and go."""
-        topics, assigned = self._describe(), self._consumer.assignment()
-        for name in {p.topic for p in assigned} - topics.keys():
+        """Follow topics, partitions and leaders as they come and go."""
+        topics, position, consumer = self._topics(), self._position, self._cluster.consumer
+        for name in self._existing - topics.keys():
             log.warning("The topic '%s' was deleted.", name, extra={"event": "topic_deleted"})
+        self._existing = set(topics)
         recreated = dict(filter(self._was_recreated, topics.items()))
-        if any(partition.topic in recreated for partition in assigned):
-            raise _TopicChangedError  # The consumer may hold records of either.
+        if any(partition.topic in recreated for partition in self._placed):
+            raise _LogChangedError  # The consumer may hold records of either.
         for name in recreated:
             self._start_over(name)
-        partitions = [partition for topic in topics.values() for partition in topic.partitions]
-        self._ends = _listed(self._consumer.end_offsets, partitions)
-        if new := [partition for partition in partitions if partition not in assigned]:
-            self._place(new)
-        if set(partitions) != assigned:
-            self._consumer.unsubscribe()
-            self._consumer.assign(partitions)
-            for partition in partitions:
-                self._consumer.seek(partition, self._position.offsets[partition])
-        for name in self._wanted.topics:
-            known = self._position.topic_ids.get(name)
-            self._position.topic_ids[name] = topics[name].id if name in topics else known
+        leaders = {p: leader for topic in topics.values() for p, leader in topic.leaders.items()}
+        self._ends = {p: end for p, end in self._ends.items() if p in leaders}
+        placed = self._place_all(leaders)
+        if placed != self._placed:
+            consumer.unsubscribe()
+            consumer.assign(list(placed))
+            for partition in placed:
+                consumer.seek(partition, position.offsets[partition])
+        self._placed, self._stalled = placed, sorted(leaders.keys() - placed)
+        self._undecoded = {p: why for p, why in self._undecoded.items() if p in leaders}
+        unstarted = {p.topic for p in self._stalled if p not in position.offsets}
+        for name in set(self._wanted.topics) - (unstarted - position.topic_ids.keys()):
+            known = position.topic_ids.get(name)
+            position.topic_ids[name] = topics[name].id if name in topics else known
         if self._wanted.until_caught_up:
-            bounds = self._ends if self._bounds is None else self._bounds
-            self._bounds = {
-                p: end if p[0] in recreated else min(end, bounds.get(p, 0))
-                for p, end in self._ends.items()
-            }
+            bounds, self._bounds = self._bounds, {}
+            for p in leaders:
+                bound = sys.maxsize if bounds is None or p.topic in recreated else bounds.get(p, 0)
+                self._bounds[p] = min(bound, self._ends[p]) if p in placed else bound
         self._discovered_at = time.monotonic()
 
     def _start_over(self, topic: str) -> None:
         for partition in [p for p in self._position.offsets if p[0] == topic]:
             del self._position.offsets[partition]
-        self._lost(
-            topic,
-            topic,
-            "the topic was recreated: what it held unread is lost, and it is now read from its "
-            "beginning",
-        )
+            self._position.epochs.pop(partition, None)
+        what = "what it held unread is lost, and it is now read from its beginning"
+        self._lost(topic, topic, f"the topic was recreated: {what}")
 
-    def _place(self, partitions: list[TopicPartition]) -> None:
-        """Find where to read each partition, and never pass over lost records silently."""
-        firsts = _listed(self._consumer.beginning_offsets, partitions)
-        unseen = [p for p in partitions if p.topic not in self._position.topic_ids]
-        self._position.offsets.update(self._starts(unseen, firsts))
-        for partition in partitions:
-            offset = self._position.offsets.get(partition, 0)
-            origin = _origin(partition, offset)
-            if offset > self._ends[partition] or partition in self._truncated:
-                offset = max(firsts[partition], self._truncated.pop(partition, 0))
-                loss = f"the partition was cut back or recreated: it is read again from {offset}"
-                self._lost(partition.topic, origin, loss)
-            elif offset < firsts[partition]:
-                loss = (
-                    f"offsets {offset} to {firsts[partition] - 1} left Kafka before they were read"
-                )
-                self._lost(partition.topic, origin, f"{loss}; check the topic's retention")
-                offset = firsts[partition]
-            self._position.offsets[partition] = offset
+    def _place_all(self, leaders: dict[TopicPartition, Leader]) -> dict[TopicPartition, Leader]:
+        """Returns the partitions that can be read. A leader that fails holds up only its own."""
+        led, placed = defaultdict(list), dict[TopicPartition, Leader]()
+        for partition, leader in leaders.items():
+            if leader.node >= 0:
+                led[leader.node].append(partition)
+        for partitions in led.values():
+            with suppress(errors.RetriableError):
+                self._ends |= self._cluster.ends(partitions)
+                new = [p for p in partitions if self._placed.get(p) != leaders[p]]
+                placed |= {p: leaders[p] for p in partitions if p not in new}
+                for partition, first in self._cluster.firsts(new).items():
+                    self._place(TopicPartition(*partition), leaders[partition], first)
+                    placed[partition] = leaders[partition]
+        return placed
 
-    def _starts(self, partitions: list[TopicPartition], firsts: Offsets) -> Offsets:
-        start = self._wanted.start
-        if isinstance(start, str) or not partitions:
-            return {p: (firsts if start == "beginning" else self._ends)[p] for p in partitions}
-        starts = {}
-        for p in partitions:  # One by one: among several, one with no known leader looks empty.
-            found = self._consumer.offsets_for_times({p: -(-start // 1000)}, REQUEST_MS)[p]
-            starts[p] = min(found.offset if found else sys.maxsize, self._ends[p])
-        return starts
+    def _place(self, partition: TopicPartition, leader: Leader, first: int) -> None:
+        position, held = self._position, range(first, self._ends[partition])
+        found = place(self._cluster, partition, leader, held, position, self._wanted)
+        if found.loss:
+            origin = _origin(partition, position.offsets.get(partition, 0))
+            self._lost(partition.topic, origin, found.loss)
+        position.offsets[partition], position.epochs[partition] = found.offset, found.epoch
 
     def _lost(self, topic: str, origin: str, what: str) -> None:
         self._records.append(
             Record(self._kind(topic), origin, b"", 0, damage=BadRecordError(what, "records lost"))
         )
 
+    def _hindrances(self) -> dict[Hindrance, str]:
+        found: dict[Hindrance, str] = {}
+        if names := ", ".join(f"{p.topic}[{p.partition}]" for p in self._stalled[:10]):
+            found["partitions"] = f"No leader answers for {names}; other partitions are read."
+        if self._undecoded:
+            found["registry"] = next(iter(self._undecoded.values()))
+        return found
+
     def _poll(self, until: float, *, hold_issues: bool) -> None:
-        size = 0
+        size, consumer = 0, self._cluster.consumer
         while len(self._records) < _MAX_RECORDS and size < _MAX_BYTES:
             is_reading = False
-            for partition in self._consumer.assignment():
+            for partition in self._placed:
                 held = hold_issues and partition.topic == self._wanted.topics.issues
-                idle = held or self._is_done(partition)
-                (self._consumer.pause if idle else self._consumer.resume)(partition)
+                waits = partition in self._undecoded and time.monotonic() < self._retry_at
+                idle = held or waits or self._is_done(partition)
+                (consumer.pause if idle else consumer.resume)(partition)
                 is_reading |= not idle
             if (seconds := until - time.monotonic()) <= 0:
                 return
             if not is_reading:
                 time.sleep(0 if self._records else seconds)
                 return
-            size += self._take(self._consumer.poll(timeout_ms=seconds * 1000))
+            size += self._take(consumer.poll(timeout_ms=seconds * 1000))
             if len(self._records) < _MAX_RECORDS and size and self._has_little_left():
                 # Each poll has a cost, so let a trickle gather.
                 time.sleep(max(0.0, min(0.1, until - time.monotonic())))
 
     def _has_little_left(self) -> bool:
-        offsets = self._position.offsets
-        ahead = (
-            (self._consumer.highwater(p) or 0) - offsets[p] for p in self._consumer.assignment()
-        )
+        offsets, consumer = self._position.offsets, self._cluster.consumer
+        ahead = ((consumer.highwater(p) or 0) - offsets[p] for p in self._placed)
         return self._bounds is None and sum(max(0, count) for count in ahead) < 1_000
 
     def _take(self, batches: dict[TopicPartition, list[Any]]) -> int:
         """Keep the polled records, move the offsets past them, and return their size."""
-        size, offsets = 0, self._position.offsets
+        offsets, consumer, known = (
+            self._position.offsets,
+            self._cluster.consumer,
+            len(self._records),
+        )
         for partition, messages in batches.items():
-            kind, bound = self._kind(partition.topic), self._bound(partition)
-            for m in messages:
-                if m.offset < bound:
-                    timestamp = m.timestamp * 1000 if 0 <= m.timestamp < _LATEST_MS else None
-                    origin = _origin(partition, m.offset)
-                    self._records.append(Record(kind, origin, m.value, m.offset, timestamp, m.key))
-                    offsets[partition] = m.offset + 1
-                    size += len(m.value or b"")
-        for partition in self._consumer.assignment():
+            try:
+                self._take_from(partition, messages)
+                self._undecoded.pop(partition, None)
+            except RegistryUnavailableError as error:
+                self._undecoded[partition] = str(error)
+                self._retry_at = time.monotonic() + _SECONDS_BETWEEN_DISCOVERIES
+                consumer.seek(partition, offsets[partition])
+        for partition in self._placed:
             # The position also passes transaction markers, which are no records.
-            position = self._consumer.position(partition, timeout_ms=REQUEST_MS) or 0
+            position = consumer.position(partition, timeout_ms=0) or 0
             offsets[partition] = max(offsets[partition], min(position, self._bound(partition)))
-        return size
+        return sum(len(record.value or b"") for record in self._records[known:])
+
+    def _take_from(self, partition: TopicPartition, messages: list[Any]) -> None:
+        kind, bound, position = self._kind(partition.topic), self._bound(partition), self._position
+        if messages and messages[-1].leader_epoch > self._placed[partition].epoch >= 0:
+            raise _LogChangedError
+        for m in messages:
+            if m.offset < bound:
+                timestamp = m.timestamp * 1000 if 0 <= m.timestamp < _LATEST_MS else None
+                origin = _origin(partition, m.offset)
+                record = Record(kind, origin, m.value, m.offset, timestamp, m.key)
+                self._records.append(self._schemas.decoded(record) if self._schemas else record)
+                position.offsets[partition] = m.offset + 1
+                position.epochs[partition] = m.leader_epoch
 
     def _bound(self, partition: tuple[str, int]) -> int:
         return sys.maxsize if self._bounds is None else self._bounds[partition]
@@ -277,14 +283,6 @@ class KafkaSource:
 
     def _kind(self, topic: str) -> Kind:
         return "issues" if topic == self._wanted.topics.issues else "threads"
-
-
-def _listed(ask: Callable[..., Offsets], partitions: list[TopicPartition]) -> Offsets:
-    """kafka-python waits for a partition's leader only if it is asked about no other."""
-    try:
-        return ask(partitions, REQUEST_MS) if partitions else {}
-    except KeyError:
-        return {p: ask([p], REQUEST_MS)[p] for p in partitions}
 
 
 def _origin(partition: TopicPartition, offset: int) -> str:

@@ -7,8 +7,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from gistline.pipelines.core.effects import Deletion
+from gistline.pipelines.core.fold import is_deletion
 from gistline.pipelines.core.record import Position
+from gistline.pipelines.core.subjects import Subject
+from gistline.pipelines.storage.state.erasures import ErasureStore
+from gistline.pipelines.storage.state.issues import IssueStore
 from gistline.pipelines.storage.state.outbox import Outbox
+from gistline.pipelines.storage.state.threads import ThreadStore
 from gistline.schemas.errors import GistlineError, WriteError, refuse_newer_format
 from gistline.schemas.rows import RejectRow
 from gistline.schemas.tables import FORMAT_VERSION
@@ -104,6 +110,10 @@ PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 
+_EPOCHS = """CREATE TABLE IF NOT EXISTS epochs (  -- of the record before each offset
+    topic TEXT, partition INTEGER, epoch INTEGER NOT NULL, PRIMARY KEY (topic, partition)
+)"""
+
 
 def memory_database(pages: bytes) -> sqlite3.Connection:
     db = sqlite3.connect(":memory:", isolation_level=None)
@@ -122,6 +132,7 @@ def open_database(path: Path) -> Iterator[sqlite3.Connection]:
         if version == 0:
             db.executescript(_SCHEMA)
         _upgrade(db)
+        db.execute(_EPOCHS)
         yield db
 
 
@@ -164,21 +175,23 @@ def writing_to(place: object) -> Iterator[None]:
 
 def load_position(db: sqlite3.Connection) -> Position:
     topics = db.execute("SELECT name, id, cluster FROM topics").fetchall()
-    rows = db.execute("SELECT topic, partition, next FROM offsets")
-    return Position(
-        cluster=topics[0][2] if topics else None,
-        topic_ids={name: topic_id for name, topic_id, _ in topics},
-        offsets={(topic, partition): offset for topic, partition, offset in rows},
+    offsets, epochs = (
+        {(topic, partition): n for topic, partition, n in db.execute(f"SELECT * FROM {table}")}
+        for table in ("offsets", "epochs")
     )
+    topic_ids = {name: topic_id for name, topic_id, _ in topics}
+    return Position(topics[0][2] if topics else None, topic_ids, offsets, epochs)
 
 
 def save_position(db: sqlite3.Connection, position: Position) -> None:
-    for table in ("topics", "offsets"):
-        db.execute(f"DELETE FROM {table}")
     topics = [(*topic, position.cluster) for topic in position.topic_ids.items()]
-    db.executemany("INSERT INTO topics VALUES (?, ?, ?)", topics)
-    offsets = [(*partition, offset) for partition, offset in position.offsets.items()]
-    db.executemany("INSERT INTO offsets VALUES (?, ?, ?)", offsets)
+    offsets, epochs = (
+        [(*partition, number) for partition, number in own.items()]
+        for own in (position.offsets, position.epochs)
+    )
+    for table, rows in (("topics", topics), ("offsets", offsets), ("epochs", epochs)):
+        db.execute(f"DELETE FROM {table}")
+        db.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
 
 
 def scrub(db: sqlite3.Connection) -> bool:
@@ -206,7 +219,22 @@ def _upgrade(db: sqlite3.Connection) -> None:
     if _version(db) < FORMAT_VERSION:
         with transaction(db):
             Outbox(db).upgrade()
+            if db.execute("SELECT 1 FROM file_rejects").fetchone():
+                _purge_again(db)
             db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _purge_again(db: sqlite3.Connection) -> None:
+    """A purge of format 1 passed over the rejects of tables, so each deletion is due once more."""
+    subjects = [Subject("issues", key) for key in IssueStore(db).deleted()]
+    threads = ThreadStore(db)
+    for thread in filter(None, map(threads.read, threads.newest(None, -1))):
+        facts = (thread.facts("article") | thread.facts("text")).items()
+        subjects += [
+            Subject("threads", thread.id, s.comment_id) for s, f in facts if is_deletion(f)
+        ]
+    for subject in subjects:
+        ErasureStore(db).add(Deletion(subject, 0), 0.0)
 
 
 def _version(db: sqlite3.Connection) -> int:

@@ -26,6 +26,8 @@ class Erasures:
     """Each of those threads' first revision that is known to be without them."""
     rejects: set[bytes] = field(default_factory=set)
     """By `reject_key`."""
+    watched: set[bytes] = field(default_factory=set)
+    """All the rejects of which it is known whose text they hold."""
 
     def add(self, place: int, deletion: Deletion) -> None:
         self.last, ((kind, key, comment_id), clean_from) = place, deletion
@@ -61,6 +63,7 @@ class Note(BaseModel):
     def erasures(self) -> Erasures:
         deleted = {deletion[:3] for deletion in self.deletions}
         erasures = Erasures(rejects={bytes.fromhex(r[3]) for r in self.rejects if r[:3] in deleted})
+        erasures.watched = {bytes.fromhex(reject[3]) for reject in self.rejects}
         for place, deletion in enumerate(self.deletions, start=1):
             erasures.add(place, Deletion(Subject(*deletion[:3]), deletion[3]))
         return erasures
@@ -94,6 +97,10 @@ class ErasureStore:
             erasures.add(place, Deletion(Subject(*subject), clean_from))
         query = "SELECT reject FROM erasures JOIN reject_subjects USING (kind, id, comment_id)"
         erasures.rejects = {key for (key,) in self._db.execute(query)}
+        if erasures.last:
+            erasures.watched = {
+                key for (key,) in self._db.execute("SELECT reject FROM reject_subjects")
+            }
         return erasures
 
     def take(self) -> Note:
@@ -102,6 +109,11 @@ class ErasureStore:
         deletions = self._db.execute(query).fetchall()
         query = "DELETE FROM reject_subjects RETURNING kind, id, comment_id, hex(reject)"
         return Note(deletions=deletions, rejects=self._db.execute(query).fetchall())
+
+    def unwatch(self, erasures: Erasures) -> None:
+        """Once those rejects are purged. An id that was guessed may be a word of their text."""
+        self._db.create_function("is_purged", 1, erasures.rejects.__contains__)
+        self._db.execute("DELETE FROM reject_subjects WHERE is_purged(reject)")
 
     def forget(self, erasures: Erasures) -> int:
         """Returns how many deletions they were."""

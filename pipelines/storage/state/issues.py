@@ -35,6 +35,11 @@ class _StoredIssue:
         query = "SELECT 1 FROM issue_queue WHERE id = ?"
         return bool(self.db.execute(query, (self.id,)).fetchone())
 
+    def newest_waiting(self) -> Issue | None:
+        query = "SELECT version FROM issue_queue WHERE id = ? ORDER BY place DESC"
+        row = self.db.execute(query, (self.id,)).fetchone()
+        return decode_version(row[0]).issue if row else None
+
 
 class IssueStore:
     def __init__(self, db: sqlite3.Connection) -> None:

@@ -7,6 +7,7 @@ from gistline.pipelines.core.parsing import IssueVersion
 from gistline.pipelines.storage.state.database import scrub
 from gistline.schemas.errors import WriteError
 from gistline.schemas.events import Issue
+from gistline.schemas.fields import UNCHANGED
 
 
 class KeptIssues:
@@ -19,13 +20,14 @@ class KeptIssues:
         """Call this once they are admitted. What is kept is never older than the newest version."""
         for issue, time, _ in versions if self._holds_any else ():
             query = "SELECT time, deleted FROM issues WHERE id = ?"
-            newest, is_deleted = self._db.execute(query, (issue.id,)).fetchone()
-            if time < newest and not is_deleted:
+            newest, is_deleted = self._db.execute(query, (issue.id,)).fetchone() or (time, False)
+            is_partial = UNCHANGED in (issue.title, issue.body)
+            if (time < newest or is_partial) and not is_deleted:
                 continue
             if is_deleted or not (issue.title and issue.body):
                 self._db.execute("DELETE FROM kept_issues WHERE id = ?", (issue.id,))
             elif self._is_keeping:
-                row = issue.id, issue.title, issue.body, issue.created_at, time
+                row = issue.id, issue.title, issue.body, issue.created_at, newest
                 self._db.execute("REPLACE INTO kept_issues VALUES (?, ?, ?, ?, ?)", row)
             else:
                 query = "DELETE FROM kept_issues WHERE id = ? AND (title, body) != (?, ?)"

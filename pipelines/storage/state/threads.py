@@ -50,6 +50,9 @@ class ThreadStore:
             "WHERE time <= coalesce(?, time) ORDER BY time DESC LIMIT ?", settled_by, limit
         )
 
+    def later_than(self, time: int) -> list[str]:
+        return self._ids("WHERE time > ?", time)
+
     def summarized(self) -> list[str]:
         return self._ids("JOIN memos ON thread_id = id")
 

@@ -65,7 +65,7 @@ def rewrite(groups: list[Group], erasures: Erasures, staging: str) -> list[Stage
 def _holds_deleted_text(file: TableFile, erasures: Erasures) -> bool:
     table = file.table
     if table == "rejects":
-        may_hold = bool(erasures.rejects)
+        may_hold = bool(erasures.last)
     else:
         ids, key = concerned_ids(table, erasures), ID_COLUMNS[table]
         may_hold = bool(ids) and any(

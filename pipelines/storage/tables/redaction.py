@@ -11,6 +11,7 @@ from gistline.pipelines.storage.state.erasures import Erasures
 from gistline.schemas.rows import PURGED, Table, reject_key
 
 _REASON = "text was purged after a deletion"
+_CELL_END, _ID_END = re.compile(r"""[,;\t|"'<>{}\[\]\n]"""), re.compile("[/#_.:=]")
 _GONE = {"status": "deleted", "reason": _REASON, "title": None, "input_hash": None}
 _NO_TITLE = {
     **_GONE,
@@ -49,11 +50,27 @@ def _in_titles(batch: pa.RecordBatch, erasures: Erasures) -> Changes:
 
 
 def _in_rejects(batch: pa.RecordBatch, erasures: Erasures) -> Changes:
-    return {
-        index: purged_reject(row["reason"])
-        for index, row in enumerate(batch.to_pylist())
-        if reject_key(row["origin"], row["payload"]) in erasures.rejects
-    }
+    """If it is not known whose text a reject holds, it goes for a deleted id in any place."""
+    ids = {key.rpartition("#")[2] for key in erasures.issues} | erasures.threads
+    ids |= {key for own in erasures.comments.values() for key in own}
+    changes: Changes = {}
+    for index, row in enumerate(batch.to_pylist()):
+        key, has_text = (
+            reject_key(row["origin"], row["payload"]),
+            row["payload"] not in ("", PURGED),
+        )
+        is_unknown = ids and has_text and key not in erasures.watched
+        if key in erasures.rejects or (is_unknown and _may_hold(row, ids, erasures.threads)):
+            changes[index] = purged_reject(row["reason"])
+    return changes
+
+
+def _may_hold(reject: dict[str, Any], ids: set[str], threads: set[str]) -> bool:
+    """By its cells, the parts of those that are one word, and the name of its file."""
+    cells = {cell.strip() for cell in _CELL_END.split(reject["payload"])}
+    parts = {part for cell in cells if " " not in cell for part in _ID_END.split(cell)}
+    file = re.split("[.:]", re.split("[/!]", reject["origin"])[-1])[0]
+    return file in threads or not ids.isdisjoint(cells | parts)
 
 
 def purged_reject(reason: str) -> dict[str, Any]:

@@ -70,7 +70,7 @@ class Thread:
     def block(self, *words):
         self.processor = Processor(self.folder, Settings(), SummaryPolicy(blocked=WordList(words)))
         self.processor.outbox = Outbox(self.folder.db)
-        self.processor.enforce_word_list()
+        self.processor.review_threads()
         return current(self._out, "summaries").get("t")
 
 

@@ -16,6 +16,7 @@ class Read:
     threads: dict
     rejects: list
     skips: dict
+    ignored: list
 
     @property
     def ids(self):
@@ -40,6 +41,7 @@ def read(tmp_path):
             {key: thread_of(facts) for key, facts in parsed.threads.items()},
             [(r.row.origin.removeprefix(f"{tmp_path}/"), r.row.reason) for r in parsed.rejects],
             dict(parsed.skips),
+            [line.removeprefix(f"{tmp_path}/") for line in parsed.first_ignored],
         )
 
     return read

@@ -89,7 +89,7 @@ def test_a_second_writer_is_refused(out):
 def test_tables_without_their_state_are_refused(out):
     write(out, title("1", 1))
     (out / "_state" / "state.sqlite").unlink()
-    with pytest.raises(GistlineError, match="not their state"):
+    with pytest.raises(GistlineError, match="does not belong with the tables"):
         write(out)
 
 

@@ -34,6 +34,7 @@ from tests.support import (
 )
 
 SECRETS = ["Small shops will lose", "drops every image", "Secret title", "secret in a bad record"]
+BAD = {"quotable": "perhaps"}
 
 
 def add_rows(folder, count):
@@ -54,7 +55,7 @@ def with_deletions(tmp_path, out):
         return [write_lines(tmp_path / "in.jsonl", *records)]
 
     issues = [{"id": 1, "body": BODY, "title": SECRETS[2]}, {"id": 2, "body": OTHER_BODY}]
-    bad = comment(2, SECRETS[3], at="yesterday"), comment(1, "kept in a bad record", at="never")
+    bad = (comment(n, text) | BAD for n, text in ((2, SECRETS[3]), (1, "kept in a bad record")))
     backfill("issues", lines(*issues), Settings(out))
     backfill("threads", lines(comment(1, BUSES, 9), comment(2, SHOPS, 5), *bad), Settings(out))
     with open_machine(Settings(out), []) as machine:
@@ -107,7 +108,7 @@ def test_deleted_text_stays_until_its_time_and_then_leaves_every_file(with_delet
 
 
 def test_a_bad_record_about_what_is_deleted_is_written_without_its_text(with_deletions, tmp_path):
-    late = write_lines(tmp_path / "late.jsonl", comment(2, "a late secret", at="never"))
+    late = write_lines(tmp_path / "late.jsonl", comment(2, "a late secret") | BAD)
     backfill("threads", [late], Settings(with_deletions))
     assert len(all_rows(with_deletions, "rejects")) == 3
     assert not holds(with_deletions, "a late secret")

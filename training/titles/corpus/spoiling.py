@@ -10,7 +10,7 @@ _OPPOSITES = [
     *(("before", "after"), ("enabled", "disabled"), ("Do not", "Always"), ("Remove", "Add")),
 ]
 _JOINT = re.compile(r"(.+?) (instead of|than) (.+)")
-_NAME = re.compile(r"(?<!\S)(?:[A-Za-z]+(?:[._][A-Za-z]\w+|[a-z][A-Z]\w+))(?!\S)")
+_NAME = re.compile(r"(?<!\S)(?:[A-Za-z]{1,40}(?:[._][A-Za-z]\w+|[a-z][A-Z]\w+))(?!\S)")
 _LEADS_ON = {"when", "with", "after", "in", "for", "of", "on", "to", "if", "from"}
 _EMPTY = (
     *("Bug", "Error", "Problem", "Help", "Question", "Issue", "Crash", "Feature request"),

@@ -1,5 +1,6 @@
 import pytest
 
+from gistline.model_server.threads.reading.cleaning import own_paragraphs
 from gistline.model_server.threads.reading.passages import find_passages
 from gistline.model_server.threads.reading.readability import readability
 from gistline.model_server.threads.reading.voices import read_voices
@@ -93,3 +94,9 @@ def test_a_passage_that_needs_its_context_reads_worse(language, alone, leaning):
         return readability(text, language, opens_comment=True, is_reply=True)
 
     assert score(leaning) < score(alone) / 2
+
+
+def test_a_terminals_codes_leave_no_trace():
+    link = "\x1b]8;;https://example.org\x07"
+    text = f"The \x1b[1;32mnew lane\x1b[0m\x1b(B is {link}far too narrow\x1b]8;;\x1b\\ for a bus."
+    assert own_paragraphs(text) == ["The new lane is far too narrow for a bus."]

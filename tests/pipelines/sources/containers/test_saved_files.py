@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from gistline.pipelines.sources.formats import spelling
+from gistline.pipelines.sources.formats import cells
+from gistline.schemas import spelling
 from gistline.schemas.errors import GistlineError
 from gistline.schemas.events import Issue
 
@@ -115,8 +116,9 @@ def test_dates_that_could_be_either_need_an_option(read):
 @pytest.mark.parametrize("date", ["03/25/2026", "soon", "March 4", "4 March 2026 10:00 XYZ"])
 def test_a_date_that_cannot_be_read_is_not_guessed(read, date):
     found = read("issues", dated("25/03/2026", date))
-    assert found.rejects == [
-        ("export:5", f"created_at: expected a date from 1970 on, got {date!r}")
+    assert (found.issues[1].created_at, found.rejects) == (None, [])
+    assert found.ignored == [
+        f"export:5: created_at: expected an ISO 8601 time or an epoch, got {date!r}"
     ]
 
 
@@ -137,7 +139,7 @@ def test_numbers_that_have_lost_their_meaning_are_refused():
     with pytest.raises(ValueError, match="whole number"):
         spelling.count("1.5")
     with pytest.raises(ValueError, match="a spreadsheet has rounded"):
-        spelling.identifier("1.21508E+11")
+        cells.Identifiers().read("1.21508E+11")
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def test_disqus_leaves_out_spam_and_deleted_posts(read, caplog):
         f'<thread dsq:id="x"><title>Bridge</title></thread>{"".join(posts)}</disqus>',
     )
     assert found.comments("x") == [("1", f"{FIRST} </post>", 0, None), ("2", REPLY, 0, "1")]
-    assert (found.threads["x"].title, found.skips) == ("Bridge", {"spam": 1})
+    assert (found.threads["x"].title, found.skips) == ("Bridge", {})
     assert "has no likes" in caplog.text
 
 

@@ -128,6 +128,27 @@ def test_a_topic_may_be_recreated_under_a_running_reader(brokers, topics, produc
     assert values == [b"a", b"b"]
 
 
+def test_a_reader_does_not_create_a_deleted_topic_again(brokers, topics, produce, admin):
+    produce(b"old")
+    with source_of(brokers, topics) as source:
+        assert read_on(source, 1) == [b"old"]
+        admin.delete_topics([topics.issues])
+        for _ in range(6):
+            patiently(lambda: source.read(0.5), 30)
+    assert topics.issues not in admin.list_topics()
+
+
+def test_a_position_without_an_epoch_gets_one_and_one_of_another_log_is_told(
+    brokers, topics, produce
+):
+    produce(b"0", b"1")
+    position, partition = read_to_end(brokers, topics)[1], (topics.issues, 0)
+    records, later = read_to_end(brokers, topics, position._replace(epochs={}))
+    assert (records, later.epochs[partition]) == ([], 0)
+    loss, *values = said(read_to_end(brokers, topics, position._replace(epochs={partition: 5}))[0])
+    assert (loss.split(":")[0], values) == ("the partition was cut back or recreated", [b"0", b"1"])
+
+
 @pytest.mark.parametrize(
     ("start", "values"),
     [("beginning", [b"1", b"2"]), ("end", []), (1_500_000_000, [b"2"]), (9_000_000_000, [])],
