@@ -2,12 +2,13 @@ PYTHON ?= python3
 PORT ?= 9092
 FAULTS ?= 66
 SEED ?= 1
+SECONDS ?= 300
 OUT ?= out
 ROUNDS ?= 3
 BIN := .venv/bin
 PIP := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
 
-.PHONY: install install-light demo models test test-quick test-cluster test-faults bench lint format kafka stack lock
+.PHONY: install install-light demo models test test-quick test-cluster test-faults fuzz bench lint format kafka stack lock
 
 install: .venv/.installed
 
@@ -54,6 +55,10 @@ test-cluster: install
 test-faults: install
 	$(BIN)/pytest --capture=no tests/faults --faults $(FAULTS) --fault-seed $(SEED) \
 		$(if $(LIGHT),--light-models) $(if $(DISK),--fault-disk "$(DISK)")
+
+# Changed samples for every parser. What fails is kept in $(OUT)/fuzz.
+fuzz: install
+	$(BIN)/python -m tests.growth.fuzzing --seconds $(SECONDS) --seed $(SEED) --keep "$(OUT)/fuzz"
 
 # Beside the peers, in about 35 minutes. ONLY may name some of: titles likes resummary start.
 bench: install

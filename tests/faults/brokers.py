@@ -115,6 +115,7 @@ class Brokers(ExitStack):
                 suppress(errors.RetriableError, errors.InvalidReplicationAssignmentError),
                 closing(KafkaAdminClient(**options)) as admin,
             ):
+                admin._manager.config["socket_connection_setup_timeout_ms"] = 500
                 try:
                     return [question(admin)]
                 except errors.TopicAlreadyExistsError:

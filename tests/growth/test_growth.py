@@ -73,15 +73,15 @@ def test_every_pattern_in_the_source_is_linear():
     assert slow == []
 
 
-class _InMemory(InputFile):
+class InMemory(InputFile):
     def open(self):
-        return io.BytesIO(self.path.encode())
+        return io.BytesIO(self.path)
 
 
 def read(kind, form, text):
     content = form.replace("RAW", text).replace("XML", escape(text))
     content = content.replace("CSV", text.replace('"', '""')).replace("JSON", json.dumps(text))
-    file = _InMemory("export", content, len(content), 0, Hints())
+    file = InMemory("export", content.encode(), len(content), 0, Hints())
     with suppress(GistlineError):
         parse_chunk(Chunk(0, list(read_records([file], kind))))
 

@@ -41,6 +41,7 @@ class Cluster:
                 auto_offset_reset="none",  # The default, "latest", would skip records silently.
                 isolation_level="read_committed",  # The default would read aborted transactions.
                 max_poll_records=max_records,
+                request_timeout_ms=REQUEST_MS,
                 metrics_enabled=False,
             )
         except BaseException:

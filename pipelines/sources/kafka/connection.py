@@ -4,7 +4,7 @@ import logging
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -25,28 +25,34 @@ _BOOTSTRAP_MS = 2_000
 _REFUSED_LOGIN = ("SaslAuthenticationFailed", "UnsupportedSaslMechanism", "IllegalSaslState")
 _TIMEOUT = re.compile("timed? ?out", re.IGNORECASE)
 _one_at_a_time = Lock()
+_answered: dict[str, str] = {}  # Of each list of addresses, the one that did last.
 _slow_addresses: set[str] = set()  # They get more time than a closed port, which fails at once.
 
 
 def connect(make_client: Callable[..., T], brokers: Brokers, **options: Any) -> T:
-    """A kafka-python client. `BrokerUnavailableError` if no broker answers."""
-    is_slow = brokers.addresses in _slow_addresses
+    """A kafka-python client. `BrokerUnavailableError` if no broker answers.
+
+    Given several addresses, it would spend all its time on any one that is silent.
+    """
+    is_slow, last = brokers.addresses in _slow_addresses, _answered.get(brokers.addresses)
     with _one_at_a_time, _causes() as causes:
-        try:
-            return make_client(
-                bootstrap_servers=brokers.addresses.split(","),
-                client_id="gistline",
-                bootstrap_timeout_ms=REQUEST_MS if is_slow else _BOOTSTRAP_MS,
-                reconnect_backoff_max_ms=2_000,
-                **_security(brokers),
-                **options,
-            )
-        except (errors.KafkaError, OSError):
-            # The last attempt may just have run out of time, after others were refused.
-            cause = next((c for c in reversed(causes) if not _TIMEOUT.search(c)), "")
-            if not cause:
-                _slow_addresses.add(brokers.addresses)
-            raise _explained(brokers, cause or "no answer in time") from None
+        for address in sorted(brokers.addresses.split(","), key=lambda own: own != last):
+            with suppress(errors.KafkaError, OSError):
+                client = make_client(
+                    bootstrap_servers=address,
+                    client_id="gistline",
+                    bootstrap_timeout_ms=REQUEST_MS if is_slow else _BOOTSTRAP_MS,
+                    reconnect_backoff_max_ms=2_000,
+                    **_security(brokers),
+                    **options,
+                )
+                _answered[brokers.addresses] = address
+                return client
+        # The last attempt may just have run out of time, after others were refused.
+        cause = next((c for c in reversed(causes) if not _TIMEOUT.search(c)), "")
+        if not cause:
+            _slow_addresses.add(brokers.addresses)
+        raise _explained(brokers, cause or "no answer in time")
 
 
 def create_no_topics(client: Any) -> None:
