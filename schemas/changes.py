@@ -22,6 +22,8 @@ _MARKS = frozenset(("__deleted", "__op", *_TIMES))
 _OPERATIONS = ("c", "r", "u", "d", "t", "m")
 _STRUCT = re.compile(r"Struct\{(.*)\}", re.S)  # A key, as Connect's StringConverter writes it.
 _IDS = {"thread_id", "comment_id"}
+_ISSUE_TEXTS = ("body", "title", "project", "url")
+_OF_A_COMMENT = (*_IDS, "text", "parent_id", "likes", "at", "quotable", "url")
 
 
 def flattened(fields: Fields) -> Fields | None:
@@ -71,8 +73,15 @@ def issue_fields(row: Fields, mapping: FieldMapping) -> Fields:
     """The id is the table's own, since a deletion may name no other column."""
     own, is_deleted = _columns(row), _is_deletion(row)
     picked = ISSUE_COLUMNS.pick(own)
-    ids = [picked[name] for name in ("key", "number") if name in picked]
-    issue = picked | ({"id": ids[0]} if ids and "id" not in picked else {}) | own
+    issue = {
+        name: picked[name] for name in _ISSUE_TEXTS if isinstance(picked.get(name, 0), str | None)
+    }
+    issue |= {
+        name: picked[name] for name in ("created_at", "updated_at", "deleted") if name in picked
+    }
+    key = picked.get("id", picked.get("key", picked.get("number")))
+    is_numbered = picked.keys().isdisjoint(("id", "key")) and issue.get("project") and key
+    issue |= {"id": f"{issue['project']}#{key}" if is_numbered else key} | own
     issue |= mapping.found("issue", row)
     if not is_deleted:
         return issue
@@ -89,15 +98,16 @@ def thread_event(row: Fields, mapping: FieldMapping) -> Fields:
     typed = mapping.thread_event(row)
     kind = typed.get("type") if mapping.has_types or typed.get("type") in THREAD_TYPES else None
     if kind and kind != "comment":
-        event = own | {name: typed[name] for name in typed if name not in row or name in own}
+        stated = {name: typed[name] for name in typed if name not in row or name in own}
+        event = own | stated | {"type": kind}
         return _undone(event) if is_deleted else event
-    event = picked | own | mapping.found("comment", row)
+    event = picked | own | (mapped := mapping.found("comment", row))
     filled = [value for value in own.values() if value is not None]
     is_key = len(filled) <= len(_IDS & event.keys())
     if not (kind or "text" in event or (is_deleted and is_key)) or event.get("event_id"):
         return event | {"type": None}
     if is_deleted or _flag(event, "deleted"):
-        if lacking := sorted(name for name in _IDS if event.get(name) in (None, "")):
+        if lacking := sorted(name for name in _IDS if _is_blank(name, event, is_deleted)):
             raise BadRecordError(
                 f"{lacking[0]}: missing, so this deletion cannot be carried out. Have the table's "
                 "key or its old rows hold it (in PostgreSQL, REPLICA IDENTITY FULL)"
@@ -105,8 +115,15 @@ def thread_event(row: Fields, mapping: FieldMapping) -> Fields:
         return {"type": "delete"} | {name: event[name] for name in _IDS}
     if event.get("parent_id") in (0, "0"):
         event["parent_id"] = None
-    hidden = mapping.found("comment", row).get("hidden", is_hidden(picked))
-    return event | {"type": "comment", "hidden": hidden}
+    comment = {name: event[name] for name in _OF_A_COMMENT if name in event}
+    hidden = mapped["hidden"] if "hidden" in mapped else is_hidden(picked)
+    return comment | {"type": "comment", "hidden": hidden}
+
+
+def _is_blank(name: str, event: Fields, is_old_row: bool) -> bool:
+    """In an old row, a column that may not be null and was not sent has its type's zero."""
+    zeros = "0-" if is_old_row and name == "thread_id" else ""
+    return event.get(name) is None or not str(event[name]).strip(zeros)
 
 
 def _undone(event: Fields) -> Fields:

@@ -79,8 +79,10 @@ COMMENT_COLUMNS = Synonyms(
         "is_hidden": "ishidden hidden",
         "is_spam": "isspam spam",
         "is_removed": "isremoved removed dead",
-        "is_approved": "isapproved approved",
-        "status": "moderationstatus commentapproved status",
-        "removed_at": "deletedat removedat hiddenat",
+        "is_approved": "isapproved approved commentapproved",
+        "status": "moderationstatus status",
+        "kind": "commenttype",
+        "deleted_at": "deletedat removedat",
+        "hidden_at": "hiddenat",
     }
 )

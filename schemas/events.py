@@ -6,6 +6,7 @@ from gistline.schemas.fields import (
     Count,
     Delta,
     Flag,
+    Hidden,
     Id,
     OptionalCount,
     OptionalFlag,
@@ -56,7 +57,7 @@ class Comment:
     """False keeps it out of summaries. An edit that does not say keeps what was said."""
     url: Url = None
     """An edit without one keeps the one that it had."""
-    hidden: OptionalFlag = None
+    hidden: Hidden = None
     """True if the platform keeps it from readers. It then does not count, until it is false."""
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import PlainValidator
 
 from gistline.schemas.limits import MAX_COUNT, MAX_ID_LENGTH, MAX_TEXT_LENGTH, MAX_URL_LENGTH
+from gistline.schemas.moderation import status_hides
 from gistline.schemas.spelling import count, expected, flag
 
 UNCHANGED = "__debezium_unavailable_value"
@@ -103,6 +104,10 @@ def _count(value: object) -> int:
     return number
 
 
+def _hidden(value: object) -> bool | None:
+    return flag(value) if (status := status_hides(value)) is None else status
+
+
 Id = Annotated[str, PlainValidator(parse_id)]
 OptionalId = Annotated[
     str | None, PlainValidator(lambda v: None if v in (None, "") else parse_id(v))
@@ -115,5 +120,6 @@ OptionalCount = Annotated[int | None, PlainValidator(lambda v: None if v is None
 Delta = Annotated[int, PlainValidator(lambda v: 1 if v is None else _count(v))]
 Flag = Annotated[bool, PlainValidator(lambda v: bool(flag(v)))]
 OptionalFlag = Annotated[bool | None, PlainValidator(flag)]
+Hidden = Annotated[bool | None, PlainValidator(_hidden)]
 Time = Annotated[int | None, PlainValidator(parse_time)]
 """Microseconds since 1970, UTC; None when the event names no time."""

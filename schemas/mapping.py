@@ -1,6 +1,5 @@
 """Fit a newsroom's own event shape onto ours, by rules such as `thread_id=story.id`."""
 
-import copy
 import dataclasses
 from collections.abc import Iterable
 from typing import Any
@@ -43,11 +42,6 @@ class FieldMapping:
     @property
     def has_types(self) -> bool:
         return bool(self._type_paths or self._meanings)
-
-    def without_types(self) -> "FieldMapping":
-        bare = copy.copy(self)
-        bare._type_paths, bare._meanings = [], {}
-        return bare
 
     def paths(self, event: str) -> dict[str, list[str]]:
         return self._paths[event]

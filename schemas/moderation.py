@@ -1,5 +1,6 @@
 """Whether a platform keeps a comment from its readers, by the columns of that comment's row."""
 
+import re
 from typing import Any
 
 from gistline.schemas.columns import plain
@@ -7,31 +8,41 @@ from gistline.schemas.errors import BadRecordError
 from gistline.schemas.spelling import flag, is_nothing
 
 _HIDES_WHEN = {"is_hidden": True, "is_spam": True, "is_removed": True, "is_approved": False}
-_HIDDEN = "hold held heldforreview pending unapproved premod withheld systemwithheld rejected spam "
-_HIDDEN += "likelyspam blocked hidden removed deleted trash trashed posttrashed"
+FIELDS = (*_HIDES_WHEN, "deleted_at", "hidden_at", "status", "kind")
+_HIDDEN = "hold held heldforreview pending pendingreview awaitingmoderation premod unapproved "
+_HIDDEN += "disapproved declined rejected withheld systemwithheld unpublished spam likelyspam "
+_HIDDEN += "blocked hidden removed deleted trash trashed posttrashed pingback trackback"
 _SHOWN = "approved accepted published visible public active live"
 _STATUSES = dict.fromkeys(_HIDDEN.split(), True) | dict.fromkeys(_SHOWN.split(), False)
+_NEVER = re.compile(r"0(?:\.0+)?$|000[01]-|1970-01-01|-?infinity")  # How databases write no time.
+_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d{9}")
+_SCORE = re.compile(r"-?\d{1,8}(?:\.\d+)?")
 
 
 def is_hidden(picked: dict[str, Any]) -> bool | None:
     """From the fields of `COMMENT_COLUMNS`. None if the row says nothing about it."""
-    said = []
-    for name in sorted(picked.keys() & _HIDES_WHEN.keys()):
-        if (stated := _status(picked[name])) is not None:
-            said.append(stated)
-            continue
-        try:
-            value = flag(picked[name])
-        except ValueError as error:
+    said = [_by_flag(name, picked[name]) for name in _HIDES_WHEN if name in picked]
+    said += [_is_time(picked[name]) for name in ("deleted_at", "hidden_at") if name in picked]
+    said += [status_hides(picked[name]) for name in ("status", "kind") if name in picked]
+    return any(said) if set(said) - {None} else None
+
+
+def status_hides(value: Any) -> bool | None:
+    return _STATUSES.get(plain(value)) if isinstance(value, str) else None
+
+
+def _by_flag(name: str, value: Any) -> bool | None:
+    """Such a column may also hold a status, when it was set, or a score that decides nothing."""
+    try:
+        is_set = flag(value)
+    except ValueError as error:
+        if _SCORE.fullmatch(str(value)) or status_hides(value) is not None:
+            return status_hides(value)
+        if not _TIME.match(str(value)):
             raise BadRecordError(f"{name.removeprefix('is_')}: {error}") from None
-        if value is not None:
-            said.append(value == _HIDES_WHEN[name])
-    if (stated := _status(picked.get("status"))) is not None:
-        said.append(stated)
-    if "removed_at" in picked:
-        said.append(not is_nothing(at := picked["removed_at"]) and at not in (0, "0"))
-    return any(said) if said else None
+        is_set = _is_time(value)
+    return is_set is _HIDES_WHEN[name]
 
 
-def _status(value: Any) -> bool | None:
-    return _STATUSES.get(plain(value[:40])) if isinstance(value, str) else None
+def _is_time(value: Any) -> bool:
+    return not (is_nothing(value) or _NEVER.match(str(value)))

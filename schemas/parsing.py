@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from gistline.schemas.errors import BadRecordError, RecordTooDeepError, RecordTooLargeError
 from gistline.schemas.events import Article, Comment, Delete, Issue, Like, Likes, ThreadEvent
 from gistline.schemas.fields import (
+    Hidden,
     Id,
     OptionalCount,
     OptionalFlag,
@@ -44,7 +45,7 @@ class _ListedComment:
     created_at: Time = None
     quotable: OptionalFlag = None
     url: Url = None
-    hidden: OptionalFlag = None
+    hidden: Hidden = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +118,8 @@ def parse_thread_events(
     if kind is None and "comments" in fields:
         yield from _whole_thread(_validate(_WHOLE_THREAD, fields, ignored), ignored)
     elif isinstance(kind, str) and kind in _THREAD_EVENTS:
+        is_textless = fields.get("hidden") is True and fields.get("text") is None
+        fields = fields | {"text": ""} if is_textless else fields
         yield _validate(_THREAD_EVENTS[kind], fields, ignored)
     else:
         found = "missing" if kind is None else f"unknown value {kind!r:.40}"
@@ -158,6 +161,9 @@ def _validate(adapter: TypeAdapter[T], value: object, ignored: list[str] | None)
     try:
         return adapter.validate_python(value)
     except ValidationError as error:
+        if not all(map(str.isascii, value)):  # No key of ours, and pydantic may choke on it.
+            known = {name: own for name, own in value.items() if name.isascii()}
+            return _validate(adapter, known, ignored)
         causes = {
             own["loc"][0]: "missing" if own["type"] == "missing" else own["msg"]
             for own in error.errors()

@@ -102,8 +102,7 @@ def facts_of(event: ThreadEvent, arrival: Stamp, clock: int = 0) -> Iterator[tup
             if event.hidden is not None:
                 seen = Stamp(stamp.time, clock, arrival.position)
                 yield Slot("hidden", event.comment_id), Fact(seen, event.hidden)
-            # A platform may put a notice in the place of hidden text.
-            if not event.hidden and event.text != UNCHANGED:
+            if (event.text or not event.hidden) and event.text != UNCHANGED:
                 yield Slot("text", event.comment_id), Fact(stamp, [event.text, event.parent_id])
             if event.likes is not None and not event.hidden:
                 yield Slot("count", event.comment_id), Fact(stamp, event.likes)

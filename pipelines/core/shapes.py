@@ -51,11 +51,14 @@ def _deleted_by_key(record: Record, mapping: FieldMapping) -> dict[str, Any]:
     columns = changes.key_fields(record.key)
     if record.kind == "threads":
         with suppress(BadRecordError):
-            event = changes.thread_event(changes.tombstone(columns or {}), mapping.without_types())
-            if event["type"] == "delete" and event.get("comment_id") is not None:
+            event = changes.thread_event(changes.tombstone(columns or {}), mapping)
+            # Where a topic has rows of several types, a key does not say which it was.
+            if event["type"] == "delete" and not mapping.has_types:
                 return event
         raise OtherEventError("null value")
     if columns is not None:
+        if columns.keys() == {"schema", "payload"}:  # The key is one value, and no struct.
+            return {"id": columns["payload"], "deleted": True}
         return changes.issue_fields(changes.tombstone(columns), mapping)
     if not record.key:
         raise OtherEventError("null value")

@@ -87,7 +87,8 @@ _CREDIT = re.compile(
     re.I,
 )
 _NAME_OR_TIME = re.compile(
-    r"\([^()]*\)|\b(?:on|by|from|at|as|via) \S+|(?:(?<!\S)|(?<=\)))[^\s\dA-Z@./]{0,100}[\dA-Z@./]\S*"
+    r"\([^()]*\)|\b(?:on|by|from|at|as|via) \S+"
+    r"|(?:(?<!\S)|(?<=\)))[^\s\dA-Z@./]{0,100}[\dA-Z@./]\S*"
 )
 _LOWER_CASE_WORD = re.compile(r"(?<!\S)[^\W\d_A-Z]{2,}(?![^\s.,])")
 _CLAUSE_WORDS = 3

@@ -9,18 +9,19 @@ from gistline.pipelines.sources.formats.adapter import Fields, at, listed
 from gistline.pipelines.sources.formats.columns import WrongFileError
 
 _MARKS = ("error", "errors", "errorMessages", "error_description", "documentation_url", "typeKey")
-_STATUSES = ("status", "statusCode", "status_code", "code", "data.status")
+_STATUSES = ("status", "statusCode", "status_code", "status-code", "code", "data.status")
 _MESSAGES = ("message", "error.message", "error_description", "errorMessages", "errors", "detail")
 _FAILURE = re.compile(r"[45]\d\d\b|(?:error|fail)$", re.I)
 _PHRASES = {status.phrase.lower() for status in HTTPStatus if status >= 400}
 _IDS = ("key", "number", "id", "thread_id", "comment_id")
 
 
-def refuse_error_reply(fields: Fields, columns: dict[str, str]) -> None:
+def refuse_error_reply(fields: Fields, columns: dict[str, str], *, is_alone: bool) -> None:
     """`columns` has the key of each of our fields that the object seems to hold."""
     has_id = any(columns.get(name, "$id") != "$id" for name in _IDS)
     has_text = (columns.get("body") or columns.get("text")) not in (None, "message", "details")
-    if has_id or has_text or not _says_failure(fields) or any(map(_holds_records, _lists(fields))):
+    has_failed = _says_failure(fields) or (is_alone and list(columns.values()) == ["message"])
+    if has_id or has_text or not has_failed or any(map(_holds_records, _lists(fields))):
         return
     messages = (at(fields, path) for path in (*_MESSAGES, "error", "response", "title"))
     message = next(filter(None, messages), "")

@@ -9,6 +9,9 @@ from typing import Any
 
 from gistline.pipelines.sources.formats.adapter import Fields
 
+IDS = ("id", "number", "project", "thread_id", "comment_id", "parent_id", "event_id")
+
+_ZEROS = (".0", ",0", ".00", ",00")
 _AS_TEXT = re.compile(r"""="(.*)"|['#](\d+)""")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.I)
 _NUMBER = re.compile(r"(\d+)((?:[.,]\d+)?)")
@@ -20,22 +23,23 @@ class Identifiers:
     """Reads one file's ids. They are text, and stay as they are written."""
 
     def __init__(self) -> None:
-        self._are_floats = False
+        self._floats: set[str] = set()
 
     def learn_from(self, rows: Iterable[Fields]) -> None:
         """Given a table's first id cells. pandas writes a column of numbers with a gap as `12.0`.
 
-        That is undone unless a column has other endings too, such as `1.1` or a plain `1`.
+        That is undone unless the column has other endings too, such as `1.1` or a plain `1`.
         """
-        endings = defaultdict(set)
+        endings: dict[str, set[str]] = defaultdict(set)
         for name, cell in (pair for row in rows for pair in row.items()):
             if isinstance(cell, str) and (number := _NUMBER.fullmatch(cell)):
                 endings[name].add(number[2])
-        self._are_floats = all(
-            len(own) == 1 and not min(own).strip(".,0") for own in endings.values()
-        )
+        mixed = {name for name, own in endings.items() if len(own) > 1 or own - {"", *_ZEROS}}
+        mixed |= {"parent_id"} if "comment_id" in mixed else set()
+        mixed |= {"id", "number"} if mixed & {"key", "id", "number"} else set()
+        self._floats = set(IDS) - mixed
 
-    def read(self, value: Any) -> Any:
+    def read(self, name: str, value: Any) -> Any:
         """Raises `ValueError` if a spreadsheet has destroyed it."""
         if isinstance(value, float | Decimal):
             is_whole = math.isfinite(value) and value == int(value)
@@ -47,9 +51,10 @@ class Identifiers:
             return quoted[1] or quoted[2]
         if _ROUNDED.fullmatch(text):
             raise ValueError(f"a spreadsheet has rounded {text[:40]}. Export that column as text")
-        if self._are_floats and (number := _NUMBER.fullmatch(text)):
-            self._are_floats = not number[2].strip(".,0")
-            return number[1] if self._are_floats else text
+        if name in self._floats and (number := _NUMBER.fullmatch(text)) and number[2]:
+            if number[2] in _ZEROS:
+                return number[1]
+            self._floats.discard(name)
         return text or None
 
 

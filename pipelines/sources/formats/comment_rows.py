@@ -37,6 +37,8 @@ def read_row(fields: Fields) -> Iterator[Fields | Part]:
     if columns.get("url") == columns.get("thread_id"):  # It is the article's.
         draft.pop("url", None)
     _link_up(draft)
+    if "link_id" in fields or "subreddit" in fields:
+        draft.pop("is_approved", None)  # On Reddit most comments never need a moderator's approval.
     if "comment_id" in draft:  # Otherwise its id is made from its time, which must then stay.
         is_edited = _EPOCH.fullmatch(str(draft.get("edited")))  # Reddit's is false, or a time.
         draft["at"] = draft["edited"] if is_edited else draft.get("at", draft.get("posted"))

@@ -13,9 +13,9 @@ from gistline.pipelines.sources.containers.json_items import LISTS
 from gistline.pipelines.sources.formats import bugzilla, comment_rows, issue_rows
 from gistline.pipelines.sources.formats.adapter import Fields, Part
 from gistline.pipelines.sources.formats.api_errors import refuse_error_reply
-from gistline.pipelines.sources.formats.cells import unguarded
+from gistline.pipelines.sources.formats.cells import IDS, unguarded
 from gistline.pipelines.sources.formats.columns import WrongFileError, lacking
-from gistline.pipelines.sources.formats.finishing import IDS, Finisher
+from gistline.pipelines.sources.formats.finishing import Finisher
 from gistline.pipelines.sources.formats.guesses import short_values
 from gistline.pipelines.sources.formats.own_events import (
     is_event,
@@ -24,12 +24,12 @@ from gistline.pipelines.sources.formats.own_events import (
 )
 from gistline.pipelines.sources.formats.registry import ADAPTERS, XML_ADAPTERS
 from gistline.pipelines.sources.formats.vocabulary import NEEDED, SYNONYMS
-from gistline.schemas import changes
+from gistline.schemas import changes, moderation
 from gistline.schemas.errors import BadRecordError, OtherEventError
 from gistline.schemas.mapping import THREAD_TYPES, FieldMapping
 from gistline.schemas.spelling import flag
 
-_WRAPPERS = (*LISTS, "issue", "repository", "search", "latest_posts")
+_WRAPPERS = (*LISTS, "issue", "repository", "search", "team", "latest_posts")
 _PLAINLY_LISTS = ("issues", "bugs", "tickets", "threads")
 
 
@@ -47,9 +47,11 @@ class Converter:
         self._read_row = issue_rows.read_row if kind == "issues" else comment_rows.read_row
         self._draft: Fields | None = None  # The one that is being finished.
         self._has_had_events = False
+        self._only: Item | None = None  # If it is all that the file holds.
 
     def learn_from(self, items: list[Item]) -> None:
         """Given the file's first items."""
+        self._only = items[0] if len(items) == 1 and "[" not in items[0].place else None
         if rows := [item.value for item in items if item.form == "row" and item.value]:
             picked = (self._synonyms.pick(row) | self._mapped(row) for row in rows)
             ids = ({name: row[name] for name in ("key", *IDS) if name in row} for row in picked)
@@ -105,9 +107,14 @@ class Converter:
             return [self._event(event, item)]
         if kind == "threads" and event.get("type") in THREAD_TYPES and "thread_id" in event:
             filled = {name: cell for name, cell in event.items() if cell is not None}
-            return map(_dumped, self._finisher.thread_events(filled))
+            picked = self._synonyms.pick(value)
+            marks = {name: picked[name] for name in moderation.FIELDS if name in picked}
+            self._draft = marks | filled
+            return map(_dumped, self._finisher.thread_events(self._draft))
         if item.form != "row" and not self._mapped(value):
-            refuse_error_reply(value, self._synonyms.columns(tuple(value)))
+            refuse_error_reply(
+                value, self._synonyms.columns(tuple(value)), is_alone=item is self._only
+            )
         if (inner := self._unwrapped(value)) is not None:
             return [Part(inner, part.inherited)]
         names, follows = self._columns(value), self._has_had_events

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from cachetools import LRUCache
@@ -12,14 +13,13 @@ from cachetools import LRUCache
 from gistline.pipelines.settings import Hints
 from gistline.pipelines.sources.formats.adapter import Fields
 from gistline.pipelines.sources.formats.calendar import Calendar
-from gistline.pipelines.sources.formats.cells import Identifiers
+from gistline.pipelines.sources.formats.cells import IDS, Identifiers
 from gistline.schemas.errors import BadRecordError
 from gistline.schemas.moderation import is_hidden
 from gistline.schemas.spelling import count, flag
 
 log = logging.getLogger(__name__)
 
-IDS = ("id", "number", "project", "thread_id", "comment_id", "parent_id", "event_id")
 _TEXTS = ("body", "title", "url", "text", "description")
 _COUNTS = ("likes", "count", "delta")
 _TIMES = ("created_at", "updated_at", "at")
@@ -46,7 +46,7 @@ class Finisher:
         self._copies: LRUCache[str, int] = LRUCache(100_000)
         self._readers: dict[str, Callable[[Any], Any]] = {
             **dict.fromkeys(_TEXTS, _text),
-            **dict.fromkeys(IDS, self.identifiers.read),
+            **{name: partial(self.identifiers.read, name) for name in IDS},
             **dict.fromkeys(_COUNTS, count),
             **dict.fromkeys(_TIMES, self.calendar.time),
             **dict.fromkeys(("deleted", "quotable", "hidden"), flag),
@@ -105,6 +105,7 @@ class Finisher:
                 event["hidden"] = hidden
             if "likes" not in event and not event.get("hidden"):
                 self.note("has no likes, so all its comments weigh the same")
+            # A platform may put a notice in the place of hidden text.
             event["text"] = "" if event.get("hidden") else event.get("text") or ""
             article = {"type": "article", "thread_id": event["thread_id"]}
             article |= {name: event.pop(name, None) for name in ("title", "description")}

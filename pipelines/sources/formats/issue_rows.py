@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gistline.pipelines.sources.formats.adapter import Fields, at
+from gistline.pipelines.sources.formats.rich_text import from_html
 from gistline.schemas.columns import ISSUE_COLUMNS
 from gistline.schemas.errors import OtherEventError
 from gistline.schemas.spelling import flag
@@ -12,14 +13,15 @@ _ISSUE_URL = re.compile(
     r"https?://[^/]+/(?:(?:api/v\d/)?repos/(?=[^/]+/[^/]+/\w+/\d))?(?!api/)([^/]+/.+?)(?:/-)?"
     r"/(issues|work_items|pulls?|merge_requests)/(\d+)/?"
 )
+_READABLE_ID = re.compile(r"[^\W\d]\w*-\d+")
 _JIRA_KEY = re.compile(r"([A-Z][A-Z0-9_]+)-\d+")
 
 
 def read_row(fields: Fields) -> Iterator[Fields]:
     draft = ISSUE_COLUMNS.pick(fields)
-    if (steps := draft.pop("steps", None)) and not draft.get("body"):
+    if (steps := draft.pop("steps", None)) and _is_blank(draft.get("body")):
         draft["body"] = steps
-    if _JIRA_KEY.fullmatch(str(readable := draft.pop("readable_id", None))):
+    if _READABLE_ID.fullmatch(str(readable := draft.pop("readable_id", None))):
         draft["key"] = readable  # Linear's and YouTrack's `id` is their database's.
     link = _ISSUE_URL.fullmatch(str(draft.get("url")))
     if _is_pull(draft.pop("pull", None)) or (link and link[2].startswith(("pull", "merge"))):
@@ -36,6 +38,11 @@ def read_row(fields: Fields) -> Iterator[Fields]:
         if link and "number" not in given and "#" not in str(given.get("id")).lstrip("#"):
             draft["number"] = link[3]
     yield draft | {"project": project}
+
+
+def _is_blank(body: object) -> bool:
+    """An editor for HTML leaves `<div><br></div>` in a field that was emptied."""
+    return not (from_html(body) if isinstance(body, str) and body.startswith("<") else body)
 
 
 def _is_pull(mark: object) -> bool:

@@ -16,7 +16,10 @@ def _thing(thing: Fields) -> Iterator[Fields | Part]:
         about = {"title": data.get("title"), "description": data.get("selftext") or None}
         yield {"type": "article", "thread_id": data.get("id"), "at": _time(data), **about}
     elif kind == "t1":
-        own = {"created_utc": _time(data), "removed": bool(data.get("removed") or data.get("spam"))}
+        own = {
+            "created_utc": _time(data),
+            "removed": any(map(data.get, ("removed", "spam", "banned_by"))),
+        }
         yield Part({key: data.get(key) for key in _KEPT} | own)
         yield from map(Part, listed(at(data, "replies.data.children")))
     else:

@@ -80,7 +80,15 @@ def test_a_rule_may_name_the_envelope_or_not(rules):
 
 
 @pytest.mark.parametrize(
-    "key", [b"7", b'"7"', {"id": 7}, {"schema": SCHEMA, "payload": {"id": 7}}, b"Struct{id=7}"]
+    "key",
+    [
+        b"7",
+        b'"7"',
+        {"id": 7},
+        {"schema": SCHEMA, "payload": {"id": 7}},
+        b"Struct{id=7}",
+        {"schema": {}, "payload": 7},
+    ],
 )
 def test_a_tombstone_deletes_the_issue_of_its_key(key):
     (version,) = parsed("issues", (key, None)).issues
@@ -96,8 +104,11 @@ def test_a_tombstone_deletes_only_what_its_key_names_in_full():
     assert "id: missing" in parsed("issues", ({"project_id": 7}, None)).rejects[0].row.reason
 
 
-def test_a_deletion_without_its_thread_says_what_to_set():
-    (rejection,) = parsed("threads", wrapped("d", {"id": 1, "thread_id": None, "text": ""})).rejects
+@pytest.mark.parametrize("blank", [None, "", 0])
+def test_a_deletion_without_its_thread_says_what_to_set(blank):
+    (rejection,) = parsed(
+        "threads", wrapped("d", {"id": 1, "thread_id": blank, "text": ""})
+    ).rejects
     assert "thread_id: missing" in rejection.row.reason
     assert "REPLICA IDENTITY FULL" in rejection.row.reason
 
@@ -115,7 +126,17 @@ def test_a_moderators_column_hides_a_comment_and_shows_it_again():
     row = {"id": 1, "thread_id": "t", "text": BUSES, "status": "approved"}
     held = wrapped("c", row), wrapped("u", row | {"status": "pending"})
     assert comments(parsed("threads", *held)) == []
-    assert comments(parsed("threads", *held, wrapped("u", row))) == [("1", BUSES, 0)]
+    approved = wrapped("u", row | {"text": UNCHANGED})
+    assert comments(parsed("threads", held[1], approved)) == [("1", BUSES, 0)]
+    emptied = wrapped("u", row | {"text": None, "deleted_at": MARCH})
+    assert comments(parsed("threads", held[0], emptied)) == []
+    assert comments(parsed("threads", *held, rules=["hidden=-"])) == [("1", BUSES, 0)]
+
+
+def test_issues_that_are_numbered_by_project_stay_apart():
+    rows = ({"project": name, "number": 1, "name": 5, "body": BODY} for name in "ab")
+    found = parsed("issues", *(wrapped("c", row) for row in rows)).issues
+    assert [version.issue.id for version in found] == ["a#1", "b#1"]
 
 
 def test_a_flag_that_cannot_be_read_deletes_nothing():

@@ -139,7 +139,7 @@ def test_numbers_that_have_lost_their_meaning_are_refused():
     with pytest.raises(ValueError, match="whole number"):
         spelling.count("1.5")
     with pytest.raises(ValueError, match="a spreadsheet has rounded"):
-        cells.Identifiers().read("1.21508E+11")
+        cells.Identifiers().read("id", "1.21508E+11")
 
 
 @pytest.mark.parametrize(

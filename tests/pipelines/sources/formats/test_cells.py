@@ -18,7 +18,7 @@ def test_only_a_flag_that_says_yes_deletes(read):
 
 
 def test_a_comments_flags_are_as_strict(read):
-    rows = ["1,a,f,f,0", "2,b,t,f,0", "3,c,t,t,0", "4,d,t,gone,0", "5,e,?,f,0", "6,f,t,f,0.7"]
+    rows = ["1,a,f,f,0", "2,b,t,f,0", "3,c,t,t,0", "4,d,t,gone,0", "5,e,?,f,0", "6,f,t,f,likely"]
     found = read("threads", "\n".join(["id,text,quotable,deleted,spam", *rows]))
     assert [(c.id, c.quotable) for c in found.threads["export"].comments] == [
         ("1", False),
@@ -29,7 +29,13 @@ def test_a_comments_flags_are_as_strict(read):
 
 @pytest.mark.parametrize(
     "ids",
-    [["1.99", "1.100", "1100"], ["1.0", "1.1", "1.10"], ["1.0", "1"], ["007", "7", "1e3", "1,000"]],
+    [
+        ["1.99", "1.100", "1100"],
+        ["1.0", "1.1", "1.10"],
+        ["1.0", "1"],
+        ["007", "7", "1e3", "1,000"],
+        ["12,000"],
+    ],
 )
 def test_an_id_stays_as_it_is_written(read, ids):
     assert read("issues", "id;body\n" + "".join(f"{key};a\n" for key in ids)).ids == ids
@@ -37,8 +43,8 @@ def test_an_id_stays_as_it_is_written(read, ids):
 
 
 def test_a_column_of_floats_still_links_a_reply_to_its_parent(read):
-    found = read("threads", "id,parent_id,text\n12,,a\n13,12.0,b\n")
-    assert [own[3] for own in found.comments("export")] == [None, "12"]
+    found = read("threads", "thread,id,parent_id,text\n1.5,12,,a\n1.5,13,12.0,b\n")
+    assert [own[3] for own in found.comments("1.5")] == [None, "12"]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +91,7 @@ def test_lines_with_no_thread_are_one_thread_unless_they_follow_events(read):
         {"message": "Slow down", "documentation_url": "https://example.org", "status": "403"},
         {"message": "404 Project Not Found"},
         {"message": "Forbidden", "error": 403},
+        {"message": "Slow down", "request_id": "a"},
         {"errorMessages": ["Slow down"], "errors": {}},
         {"error": {"code": 403, "message": "Slow down", "errors": [{"reason": "quota"}]}},
         {"code": 5, "response": "Slow down"},
@@ -104,3 +111,32 @@ def test_what_only_looks_like_an_error_is_read(read):
     partly = {"errors": [{"message": "x"}], "data": {"nodes": [{"number": 3, "body": BODY}]}}
     found = read("issues", rows, partly)
     assert ([issue.body for issue in found.issues], found.rejects) == ([BODY] * 3, [])
+
+
+@pytest.mark.parametrize(
+    ("columns", "hiding", "showing"),
+    [
+        ("comment_approved", ["0", "spam", "post-trashed"], ["1"]),
+        (
+            "deleted_at",
+            ["2026-03-02", "1772442900"],
+            ["", "0000-00-00 00:00:00", "0001-01-01", "0.0"],
+        ),
+        ("deleted_at,hidden_at", [",2026-03-02"], [","]),
+        ("spam", ["yes"], ["", "no"]),
+        ("approved", ["f", "pending"], ["t", "2026-03-02 09:00:00"]),
+        ("status", ["Awaiting moderation", "rejected"], ["Approved"]),
+        ("type,thread_id,comment_id,spam", ["comment,t,1,t"], ["comment,t,1,f"]),
+    ],
+)
+def test_a_tables_marks_hide_a_comment_and_show_it_again(read, columns, hiding, showing):
+    def is_live(*marks):
+        rows = "".join(f"t,1,{BUSES},{own}\n" for own in marks)
+        return bool(read("threads", f"thread,id,text,{columns}\n{rows}").comments("t"))
+
+    assert not any(is_live(showing[0], own) for own in hiding)
+    assert all(is_live(hiding[0], own) for own in showing)
+
+
+def test_a_score_or_reddits_lack_of_approval_hides_nothing(read):
+    assert read("threads", f"link_id,id,body,spam,approved\nt,1,{BUSES},0.02,False\n").comments("t")

@@ -168,7 +168,9 @@ def test_azures_body_is_the_description_or_else_the_steps(read):
     assert [(own.id, own.body) for own in found.issues] == [("0", BODY), ("1", OTHER_BODY)]
     assert found.issues[1].url == "https://a.example/x/_workitems/edit/1"
     assert (
-        read("issues", f"ID,Description,Repro Steps\n1,,{OTHER_BODY}\n").issues[0].body
+        read("issues", f"ID,Description,Repro Steps\n1,<div><br></div>,{OTHER_BODY}\n")
+        .issues[0]
+        .body
         == OTHER_BODY
     )
 
