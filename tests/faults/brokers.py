@@ -112,7 +112,7 @@ class Brokers(ExitStack):
         def attempt():
             options = {"bootstrap_servers": self.first, "request_timeout_ms": 1_500}
             with (
-                suppress(errors.RetriableError, errors.InvalidReplicationAssignmentError),
+                suppress(errors.KafkaError),
                 closing(KafkaAdminClient(**options)) as admin,
             ):
                 admin._manager.config["socket_connection_setup_timeout_ms"] = 500

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 REQUEST_MS = 10_000
+PASSING = (errors.RetriableError, errors.UnknownBrokerIdError)
+"""The second is raised for a broker that has just come back."""
 ANY_SIZE = {"max_request_size": 2 * MAX_RECORD_BYTES}
 """For a producer, so that the broker's own limit decides what is too large."""
 _BOOTSTRAP_MS = 2_000
@@ -84,7 +86,7 @@ def talking_to(brokers: Brokers, purpose: str) -> Iterator[None]:
     """Turn kafka-python's errors into ours."""
     try:
         yield
-    except (errors.RetriableError, OSError) as error:
+    except (*PASSING, OSError) as error:
         raise BrokerUnavailableError(
             f"Kafka at {brokers.addresses} does not let us {purpose} now ({error})."
         ) from None

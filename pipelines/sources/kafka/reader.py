@@ -13,7 +13,7 @@ from kafka import TopicPartition, errors
 from gistline.pipelines.core.record import Kind, Offsets, Position, Record
 from gistline.pipelines.settings import Brokers, Subscription
 from gistline.pipelines.sources.kafka.cluster import Cluster, Leader, Topic
-from gistline.pipelines.sources.kafka.connection import talking_to
+from gistline.pipelines.sources.kafka.connection import PASSING, talking_to
 from gistline.pipelines.sources.kafka.placing import place
 from gistline.pipelines.sources.kafka.registry import RegistryUnavailableError, Schemas
 from gistline.schemas.errors import BadRecordError, GistlineError
@@ -186,7 +186,7 @@ class KafkaSource:
             if leader.node >= 0:
                 led[leader.node].append(partition)
         for partitions in led.values():
-            with suppress(errors.RetriableError):
+            with suppress(*PASSING):
                 self._ends |= self._cluster.ends(partitions)
                 new = [p for p in partitions if self._placed.get(p) != leaders[p]]
                 placed |= {p: leaders[p] for p in partitions if p not in new}
