@@ -8,7 +8,7 @@ ROUNDS ?= 3
 BIN := .venv/bin
 PIP := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
 
-.PHONY: install install-light demo models test test-quick test-cluster test-faults fuzz bench lint format kafka stack lock
+.PHONY: install install-light demo models test pytest test-quick test-cluster test-faults fuzz bench lint format kafka stack lock
 
 install: .venv/.installed
 
@@ -35,7 +35,9 @@ demo: install-light
 # The tests start many processes, and without cached bytecode each would compile torch again.
 # Two workers with one thread each: much of the time is spent waiting for a service.
 test: install
-	$(MAKE) --jobs 2 lint models
+	$(MAKE) --jobs 2 lint pytest
+
+pytest: models
 	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # The rules, the readers and the schemas, which need no model and no service.

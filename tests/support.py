@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from deploy.stack import free_port as free_port
 from gistline.api import current_rows
 from gistline.schemas.inference import Viewpoint
+from tests.forked import run_command
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "gistline" / "sample"
@@ -21,13 +22,13 @@ GISTLINE = [sys.executable, "-m", "gistline"]
 
 
 def run(*arguments, status=0, env=None):
-    result = subprocess.run(
-        [*GISTLINE, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        env=os.environ | (env or {}),
-        check=False,
-    )
+    """A job starts from a fork, unless it is given a variable or an option of Beam's."""
+    command = list(map(str, arguments))
+    if command[0] in ("backfill", "stream") and not env and "--" not in command:
+        result = run_command(command)
+    else:
+        options = {"capture_output": True, "text": True, "env": os.environ | (env or {})}
+        result = subprocess.run([*GISTLINE, *command], check=False, **options)
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     return result

@@ -12,9 +12,9 @@ from kafka import TopicPartition
 
 from gistline.pipelines.settings import Topics
 from tests.faults.brokers import FRAGILE, Brokers
-from tests.faults.forked import start_command
 from tests.faults.fragile import fragile_repository
 from tests.faults.workload import Workload
+from tests.forked import start_command
 from tests.support import current, eventually, free_port, triton_on
 
 
@@ -64,7 +64,7 @@ class Rig(ExitStack):
     def kill_in_upkeep(self, step):
         self._under_traffic()
         with self._trapped(step):
-            compact = start_command(self._folder / "no trap", ["compact", self.out], [])
+            compact = start_command(["compact", self.out], [])
         compact.join(60)
         assert compact.exitcode == 0
 
@@ -175,7 +175,7 @@ class Rig(ExitStack):
         own = {"--out": self.out, "--metrics-port": self._metrics_port, "--deadline": 6, **timing}
         options = [*self.options, *(f"{name}={value}" for name, value in own.items())]
         seen = len(self.log)
-        self._stream = start_command(self._trap, ["stream", *options], self.log)
+        self._stream = start_command(["stream", *options], self.log, self._trap)
         eventually(lambda: "Reading" in "".join(self.log[seen:]) or not self._stream.is_alive())
 
     def _rows(self, table):
