@@ -33,9 +33,26 @@ from tests.growth.patterns import all_patterns, slow_texts
 
 _TELLING_SECONDS = 0.08
 PIECES = [
-    *("!", " ", "\n", "a", "a ", "A. ", "1", "1.", "1 ", "-", "a@", "a/", "é", "\u0301\u0316"),
+    *(
+        "!",
+        " ",
+        "\n",
+        "a",
+        "a ",
+        "menu ",
+        "A. ",
+        "1",
+        "1.",
+        "1 ",
+        "-",
+        "a@",
+        "a/",
+        "é",
+        "\u0301\u0316",
+    ),
     *("<", "<a ", '<a b="', "<!--", "<![", "<![CDATA[", "</", "&", "&#1", "[", "[a](", "![", "`a "),
     *("*a ", "> ", "{", '{"a":', '"', "'", ",", "\\", "(", "http://", "\x1b["),
+    *('a",",x\n', "<item>", "{x\n"),
 ]
 
 
@@ -107,7 +124,7 @@ def as_message(text):
 JIRA = "<rss><item><key>A-1</key><description>{}</description></item></rss>"
 ROW = 'id,text,likes,time,"CSV"\n"CSV","\'-CSV","CSV","CSV",x\n'
 PARSERS = {
-    "title": lambda text: (title_problems(text, text), prefix_of(text)),
+    "title": lambda text: (title_problems(text, f"{'b ' * len(text)}"), prefix_of(text)),
     "body": as_body,
     "comment": as_comment,
     "word list": WordList(["scoundrel*"]).occurs_in,

@@ -41,6 +41,6 @@ def title_problems(title: str | None, body: str) -> list[str]:
         "pleads or greets": bool(_PLEA.search(title)),
         "unrelated to the body": bool(telling)
         and len(text.split(maxsplit=_MIN_BODY_WORDS)) > _MIN_BODY_WORDS
-        and not any(word[:_STEM_CHARS] in text for word in telling),
+        and not any(word[:_STEM_CHARS] in text for word in telling[:_MAX_WORDS]),
     }
     return [problem for problem, found in checks.items() if found]

@@ -20,6 +20,8 @@ from gistline.schemas.errors import BadRecordError
 from gistline.schemas.limits import MAX_PAYLOAD_BYTES, MAX_RECORD_BYTES
 
 _DELIMITERS = ",;\t|"
+# If line after line opens a quote that never closes, each would be read to the end of the file.
+_REREADS, _LINES_IF_WARY = 20, 10
 _MOST_GUESSES = 1_000
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
@@ -32,6 +34,7 @@ class _Lines:
         self._returned: deque[str] = deque()
         self.taken: list[str] = []
         self._size = 0
+        self._given_back = 0
         self.number = 1
         """Of the first line that is taken."""
 
@@ -41,6 +44,9 @@ class _Lines:
     def __next__(self) -> str:
         if self._size > MAX_RECORD_BYTES:
             raise csv.Error(f"the row is over the limit of {MAX_RECORD_BYTES:,} bytes")
+        is_wary = self._given_back > _REREADS * (self.number + len(self._returned))
+        if is_wary and len(self.taken) >= _LINES_IF_WARY:
+            raise csv.Error("a quote is never closed")
         line = self._returned.popleft() if self._returned else self._window.next_line()
         if not line:
             raise StopIteration
@@ -52,6 +58,7 @@ class _Lines:
         """Keep so many of the lines taken, or all. The others will come again."""
         kept = self.taken[:count]
         self._returned.extendleft(reversed(self.taken[len(kept) :]))
+        self._given_back += len(self.taken) - len(kept)
         self.taken, self._size, self.number = [], 0, self.number + len(kept)
         return "".join(kept)
 

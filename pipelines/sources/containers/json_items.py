@@ -83,6 +83,7 @@ def _peek(window: Window) -> str:
 
 
 def _value(window: Window) -> tuple[Any, str]:
+    window.drop_taken()
     while True:
         try:
             value, end = _DECODER.raw_decode(window.text, window.at)

@@ -48,6 +48,11 @@ class Window:
             self.text, self.at = "".join([self.text[self.at :], *chunks]), 0
         return size > 0
 
+    def drop_taken(self) -> None:
+        """Each error of the JSON decoder counts the lines in all the text before it."""
+        if self.at > 4 * _CHUNK_BYTES:
+            self.text, self.at = self.text[self.at :], 0
+
     def is_full(self) -> bool:
         return len(self.text) - self.at > MAX_RECORD_BYTES
 
