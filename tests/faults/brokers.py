@@ -107,7 +107,7 @@ class Brokers(ExitStack):
         return self._ask(described)
 
     def _ask(self, question):
-        """A client may turn to a broker that is frozen."""
+        """Only broker 1 is sure to be awake, and to know what happened while others slept."""
 
         def attempt():
             options = {"bootstrap_servers": self.first, "request_timeout_ms": 1_500}
@@ -115,6 +115,7 @@ class Brokers(ExitStack):
                 suppress(errors.KafkaError),
                 closing(KafkaAdminClient(**options)) as admin,
             ):
+                admin._manager.least_loaded_node = lambda: 1
                 admin._manager.config["socket_connection_setup_timeout_ms"] = 500
                 try:
                     return [question(admin)]

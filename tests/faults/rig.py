@@ -155,7 +155,7 @@ class Rig(ExitStack):
 
     def _under_traffic(self):
         self.workload.burst()
-        time.sleep(self._random.uniform(0, 1.2))
+        time.sleep(self._random.uniform(0, 1))
 
     def _triton(self):
         (triton,) = psutil.Process(self._serve.pid).children()
