@@ -69,16 +69,11 @@ class Brokers(ExitStack):
         self.thaw(3)
         self.await_replicas()
 
-    @contextmanager
-    def losing_what_is_written(self):
-        """Only broker 2 gets it, and then broker 3 is made the leader."""
-        self.freeze(3)
-        yield
+    def elect_unclean(self):
+        """Broker 3 has been frozen. It becomes the leader, without what only broker 2 has."""
         self.freeze(2)
         self.thaw(3)
         self._elect(_UNCLEAN, FRAGILE, 3)
-        self.thaw(2)
-        self.await_replicas()
 
     def await_replicas(self):
         def are_in_step():

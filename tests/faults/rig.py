@@ -107,15 +107,18 @@ class Rig(ExitStack):
 
     def elect_unclean(self, is_stream_away):
         """Records that were read are cut from the log, and it grows past them."""
-        with self._brokers.losing_what_is_written():
-            cut, end = self.workload.send_apart(FRAGILE, 3)
-            eventually(lambda: cut <= current(self.out, "titles").keys())
-            self.workload.cut |= cut
-            self.workload.losses.append(f"{FRAGILE.topic}[{FRAGILE.partition}]@{end}")
-            if is_stream_away:
-                self.stop_stream(signal.SIGKILL)
+        self._brokers.freeze(3)
+        cut, end = self.workload.send_apart(FRAGILE, 3)
+        eventually(lambda: cut <= current(self.out, "titles").keys())
+        self.workload.cut |= cut
+        self.workload.losses.append(f"{FRAGILE.topic}[{FRAGILE.partition}]@{end}")
+        if is_stream_away:
+            self.stop_stream(signal.SIGKILL)
+        self._brokers.elect_unclean()
         later, later_end = self.workload.send_apart(FRAGILE, 5)
-        assert later_end == end + 2
+        assert later_end == end + 2, (end, later_end)
+        self._brokers.thaw(2)  # Any sooner, and broker 3 might still fetch from it.
+        self._brokers.await_replicas()
         if is_stream_away:
             self._start_stream()
         eventually(lambda: later <= current(self.out, "titles").keys())
