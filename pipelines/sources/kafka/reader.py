@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _MAX_RECORDS = 20_000
 _MAX_BYTES = 32_000_000
 _SECONDS_BETWEEN_DISCOVERIES = 2.0
+_MISSES_PER_CONNECTION = 2  # After a broker's restart, a consumer may never find a leader again.
 _LATEST_MS = 250_000_000_000_000  # A later timestamp is past the last year that a row can hold.
 
 Hindrance = Literal["partitions", "registry"]
@@ -63,6 +64,7 @@ class KafkaSource:
         self._ends: Offsets = {}
         self._bounds: Offsets | None = None
         self._retry_at = 0.0
+        self._misses = 0  # Discoveries in a row at which a listed leader did not answer.
 
     def read(self, seconds: float, *, hold_issues: bool = False) -> Batch:
         """The records that arrive within `seconds`. After an error the position has not moved."""
@@ -99,6 +101,8 @@ class KafkaSource:
             self._cluster.close()
 
     def _read(self, seconds: float, *, hold_issues: bool) -> None:
+        if self._misses >= _MISSES_PER_CONNECTION:
+            self.close()
         if not self._is_connected:
             self._connect()
         if time.monotonic() - self._discovered_at >= _SECONDS_BETWEEN_DISCOVERIES:
@@ -118,7 +122,7 @@ class KafkaSource:
 
     def _connect(self) -> None:
         self._cluster = Cluster(self._brokers, _MAX_RECORDS)
-        self._is_connected, self._discovered_at = True, 0.0
+        self._is_connected, self._discovered_at, self._misses = True, 0.0, 0
         known, cluster = self._position.cluster, self._cluster.id
         if known not in (None, cluster) and not self._wanted.accept_new_cluster:
             raise GistlineError(
@@ -193,6 +197,7 @@ class KafkaSource:
                 for partition, first in self._cluster.firsts(new).items():
                     self._place(TopicPartition(*partition), leaders[partition], first)
                     placed[partition] = leaders[partition]
+        self._misses = self._misses + 1 if len(placed) < sum(map(len, led.values())) else 0
         return placed
 
     def _place(self, partition: TopicPartition, leader: Leader, first: int) -> None:

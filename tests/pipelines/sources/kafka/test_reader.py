@@ -4,7 +4,7 @@ import json
 from contextlib import closing
 
 import pytest
-from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition, errors
 
 from gistline.pipelines.sources.kafka.connection import patiently
 from gistline.schemas.errors import GistlineError
@@ -136,6 +136,19 @@ def test_a_reader_does_not_create_a_deleted_topic_again(brokers, topics, produce
         for _ in range(6):
             patiently(lambda: source.read(0.5), 30)
     assert topics.issues not in admin.list_topics()
+
+
+def test_a_consumer_that_has_lost_its_way_is_replaced(brokers, topics, produce):
+    def lost(*_):
+        raise errors.KafkaTimeoutError
+
+    produce(b"0")
+    with source_of(brokers, topics) as source:
+        assert read_on(source, 1) == [b"0"]
+        source._cluster.consumer.end_offsets = lost
+        eventually(lambda: "partitions" in source.read(0.2).hindrances, 30)
+        produce(b"1")
+        assert read_on(source, 1) == [b"1"]
 
 
 def test_a_position_without_an_epoch_gets_one_and_one_of_another_log_is_told(
