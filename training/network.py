@@ -67,8 +67,6 @@ def train_network(
     """Write the weights into `out`, and return their manifest."""
     base = fetch_base_model(run.recipe.base_model) if run.recipe.base_model else None
     network = assemble(run.recipe.design.architecture, base, vocabulary)
-    if resting := run.recipe.resting_layers:
-        network.get_submodule("encoder.transformer.layers")[:resting].requires_grad_(False)  # type: ignore[index]
     return fit_into(out, network, loss_of, training, validation, run, data_hash=data_hash)
 
 

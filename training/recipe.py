@@ -37,10 +37,6 @@ class Recipe:
     pair_filter: Literal["supported", "itape"] = "itape"
     max_pairs: int | None = None
     validation_pairs: int = 240
-    body_chars: int | None = None
-    """How much of a body training reads, where that is less than the design serves."""
-    resting_layers: int = 0
-    """So many of the encoder's lowest layers do not learn, which spares their backward pass."""
 
 
 def with_architecture(recipe: Recipe, **changes: Any) -> Recipe:

@@ -60,7 +60,7 @@ def counted(training: int, validation: int, data: dict[str, Any]) -> dict[str, A
 def make_pair(issue: TitledIssue, recipe: Recipe) -> Pair | None:
     """The issue as a pair, or None if the recipe's filter finds it a poor example."""
     title = plain_title(_LEADING_TAGS.sub("", issue.title))
-    max_chars = recipe.body_chars or recipe.design.tokenization.source_chars
+    max_chars = recipe.design.tokenization.source_chars
     if recipe.pair_filter == "itape":
         body = passes_itape_filter(title, issue.body) and prepared_body(issue.body, max_chars)
         return Pair(body, title, issue.body) if body else None

@@ -17,17 +17,6 @@ _BART_LORA = Recipe(
     max_pairs=20_000,
 )
 
-# For a model that writes titles already, and titles that a teacher wrote from the body alone.
-_BART_TAUGHT = replace(
-    _BART_LORA,
-    schedule=Schedule(
-        6e-4, 12, epochs=1, label_smoothing=0.05, weight_decay=0.01, steps_per_validation=1000
-    ),
-    validation_pairs=96,
-    body_chars=520,
-    resting_layers=4,
-)
-
 _RANKER = Recipe(
     task="titles",
     design=Design(),
@@ -85,7 +74,6 @@ _NATS = Recipe(
 
 RECIPES = {
     "bart-lora": _BART_LORA,
-    "bart-taught": _BART_TAUGHT,
     "bart-copy": with_architecture(_BART_LORA, copy_head=True),
     "ranker": _RANKER,
     "checker": _CHECKER,
