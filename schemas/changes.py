@@ -19,6 +19,7 @@ Fields = dict[str, Any]
 
 _TIMES = ("__source_ts_us", "__source_ts_ms", "__ts_us", "__ts_ms")
 _MARKS = frozenset(("__deleted", "__op", *_TIMES))
+_SIGNS = _MARKS | {"op", "payload"}
 _OPERATIONS = ("c", "r", "u", "d", "t", "m")
 _STRUCT = re.compile(r"Struct\{(.*)\}", re.S)  # A key, as Connect's StringConverter writes it.
 _IDS = {"thread_id", "comment_id"}
@@ -28,10 +29,10 @@ _OF_A_COMMENT = (*_IDS, "text", "parent_id", "likes", "at", "quotable", "url")
 
 def flattened(fields: Fields) -> Fields | None:
     """None unless it is a change event. A path such as `after.id` still leads to the row."""
+    if _SIGNS.isdisjoint(fields):
+        return None
     if not _MARKS.isdisjoint(fields):
         return fields
-    if "payload" not in fields and "op" not in fields:
-        return None
     inner = _without_schema(fields)
     if not _is_envelope(inner):
         return (

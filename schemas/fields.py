@@ -17,7 +17,8 @@ UNCHANGED = "__debezium_unavailable_value"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LATEST = (datetime(9999, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
-_NEXT_UNIT_FROM = 10**11  # As seconds this is the year 5138; as milliseconds, 1973.
+# Each unit's limit, which is the year 5138 in it and 1973 in the next, and its microseconds.
+_EPOCH_UNITS = (10**11, 10**6), (10**14, 10**3), (10**17, 1)
 _TIME = "an ISO 8601 time or an epoch"
 _EPOCH_DIGITS = re.compile(r"0|\d{9,20}(\.\d+)?")
 _URL = re.compile(r"(https?://|/)\S+", re.IGNORECASE)
@@ -55,10 +56,10 @@ def parse_time(value: object) -> int | None:
 
 def _from_epoch(value: float) -> int:
     """Its size tells its unit."""
-    for digits in (0, 3, 6):
-        if 0 <= value < _NEXT_UNIT_FROM * 10**digits:
-            return round(value * int(10 ** (6 - digits)))
-    return int(value // 1000) if 0 <= value < _NEXT_UNIT_FROM * 10**9 else -1
+    for limit, micros in _EPOCH_UNITS:
+        if 0 <= value < limit:
+            return round(value * micros)
+    return int(value // 1000) if 0 <= value < 10**20 else -1
 
 
 def repair(text: str) -> str:

@@ -118,8 +118,8 @@ def parse_thread_events(
     if kind is None and "comments" in fields:
         yield from _whole_thread(_validate(_WHOLE_THREAD, fields, ignored), ignored)
     elif isinstance(kind, str) and kind in _THREAD_EVENTS:
-        is_textless = fields.get("hidden") is True and fields.get("text") is None
-        fields = fields | {"text": ""} if is_textless else fields
+        if fields.get("hidden") is True and fields.get("text") is None:
+            fields = fields | {"text": ""}
         yield _validate(_THREAD_EVENTS[kind], fields, ignored)
     else:
         found = "missing" if kind is None else f"unknown value {kind!r:.40}"

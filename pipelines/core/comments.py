@@ -66,7 +66,6 @@ def merge_into(state: ThreadState, facts: Facts) -> Merged:
     if is_deletion(facts.get(ARTICLE)):
         facts = {ARTICLE: facts[ARTICLE]}
         state.clear()
-    misdated = {slot: fact for slot, fact in facts.items() if fact.stamp.time == MISDATED}
     changes: dict[str, list[_Replaced]] = defaultdict(list)
 
     def note(slot: Slot, fact: Fact, old: Fact | None) -> None:
@@ -77,7 +76,7 @@ def merge_into(state: ThreadState, facts: Facts) -> Merged:
     for slot, fact in facts.items():
         if slot.kind == "url" and _is_gone(Slot("text", slot.comment_id), state, facts):
             continue
-        if slot in misdated:
+        if fact.stamp.time == MISDATED:
             old = state.get(slot)
             if outranks(slot, fact, old) and not (old and old.value == fact.value):
                 state.put(slot, undated := _undated(state, slot, fact))

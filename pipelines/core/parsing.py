@@ -134,13 +134,14 @@ class _Parser:
         self._ignored: list[str] = []
 
     def parse(self) -> ParsedChunk:
-        parsed = self._parsed
+        parsed, mapping, ignored = self._parsed, self._chunk.mapping, self._ignored
         for record in self._chunk.records:
             shape = None
             try:
-                shape = shaped(record, self._chunk.mapping)
+                shape = shaped(record, mapping)
                 (self._add_issues if record.kind == "issues" else self._add_facts)(record, shape)
-                parsed.ignore(record.origin, self._ignored)
+                if ignored:
+                    parsed.ignore(record.origin, ignored)
             except OtherEventError as other:
                 parsed.skips[str(other)] += 1
             except BadRecordError as error:
@@ -148,7 +149,7 @@ class _Parser:
                 parsed.rejects.append(
                     Rejection(row, subjects_of(record, shape and shape.events[0]))
                 )
-            self._ignored.clear()
+            ignored.clear()
         parsed.threads = {thread_id: fold(facts) for thread_id, facts in self._stated.items()}
         for thread_id, facts in self._stated.items() if self._chunk.measures_progress else ():
             times = (fact.stamp.time for _, fact in facts if fact.stamp.time != MISDATED)
@@ -168,13 +169,13 @@ class _Parser:
                 subjects = subjects_of(record._replace(value=item.payload), None)
                 self._parsed.rejects.append(Rejection(reject(record.origin, *item), subjects))
                 continue
-            is_timed = item.at is not None
-            time = self._believed(*(("at", item.at) if is_timed else ("timestamp", shape.time)))
+            at = item.at
+            time = self._believed("timestamp", shape.time) if at is None else at
             # A table's changes come in order, which decides between those of one time.
-            is_ordered = time == MISDATED or (shape.is_change and is_timed)
-            event = replace(item, at=None) if is_ordered else item
+            if at is not None and (at > self._latest or shape.is_change):
+                time, item = self._believed("at", at), replace(item, at=None)
             arrival = Stamp(time, self._chunk.run, record.position + 1)
-            self._stated[event.thread_id] += facts_of(event, arrival, self._clock)
+            self._stated[item.thread_id] += facts_of(item, arrival, self._clock)
 
     def _believed(self, name: str, time: int | None) -> int:
         if time is None or time <= self._latest:

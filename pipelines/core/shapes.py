@@ -2,7 +2,8 @@
 
 import json
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from gistline.pipelines.core.record import Record
 from gistline.schemas import changes, webhooks
@@ -11,7 +12,8 @@ from gistline.schemas.mapping import FieldMapping
 from gistline.schemas.parsing import parse_object
 
 
-class Shaped(NamedTuple):
+@dataclass(slots=True)
+class Shaped:
     events: list[dict[str, Any]]
     """One, unless an issue has moved to another project."""
     time: int | None
@@ -28,8 +30,8 @@ def shaped(record: Record, mapping: FieldMapping) -> Shaped:
         return Shaped([_deleted_by_key(record, mapping)], record.timestamp)
     fields = parse_object(record.value)
     row = changes.flattened(fields)
-    if row is None and record.kind == "threads" and _is_row(fields, record.key, mapping):
-        row = fields
+    if row is None and record.kind == "threads" and "type" not in fields:
+        row = fields if _is_row(fields, record.key, mapping) else None
     if row is not None:
         read = changes.issue_fields if record.kind == "issues" else changes.thread_event
         return Shaped([read(row, mapping)], changes.time_of(row) or record.timestamp, True)
@@ -42,7 +44,7 @@ def shaped(record: Record, mapping: FieldMapping) -> Shaped:
 
 def _is_row(fields: dict[str, Any], key: bytes | None, mapping: FieldMapping) -> bool:
     """A flattened change may have no mark but its key."""
-    is_typed = "type" in fields or "comments" in fields or mapping.has_types
+    is_typed = "comments" in fields or mapping.has_types
     return not is_typed and changes.key_fields(key) is not None
 
 
