@@ -146,9 +146,8 @@ class _Parser:
                 parsed.skips[str(other)] += 1
             except BadRecordError as error:
                 row = reject(record.origin, error, record.value or record.key or b"")
-                parsed.rejects.append(
-                    Rejection(row, subjects_of(record, shape and shape.events[0]))
-                )
+                fields = shape.events[0] if shape else None
+                parsed.rejects.append(Rejection(row, subjects_of(record, fields)))
             ignored.clear()
         parsed.threads = {thread_id: fold(facts) for thread_id, facts in self._stated.items()}
         for thread_id, facts in self._stated.items() if self._chunk.measures_progress else ():
