@@ -21,8 +21,16 @@ T = TypeVar("T")
 REQUEST_MS = 10_000
 PASSING = (errors.RetriableError, errors.UnknownBrokerIdError)
 """The second is raised for a broker that has just come back."""
-ANY_SIZE = {"max_request_size": 2 * MAX_RECORD_BYTES}
-"""For a producer, so that the broker's own limit decides what is too large."""
+ANY_SIZE = {
+    "max_request_size": 2 * MAX_RECORD_BYTES,
+    "enable_idempotence": False,
+    "max_in_flight_requests_per_connection": 1,
+}
+"""For a producer, so that the broker's own limit decides what is too large.
+
+A refused message would leave a gap in an idempotent producer's numbering, and fail those after it.
+One request at a time keeps the order.
+"""
 _BOOTSTRAP_MS = 2_000
 _REFUSED_LOGIN = ("SaslAuthenticationFailed", "UnsupportedSaslMechanism", "IllegalSaslState")
 _TIMEOUT = re.compile("timed? ?out", re.IGNORECASE)

@@ -25,7 +25,9 @@ def test_publish_names_a_message_that_is_too_large_and_sends_the_rest(
     kafka, brokers, topics, tmp_path
 ):
     file = write_lines(tmp_path / "in.jsonl", {"id": 1, "body": "x" * 2**21}, {"id": 2, "body": ""})
-    assert f"{file}:1: not sent" in run("publish", "issues", file, *kafka, status=1).stderr
+    told = run("publish", "issues", file, *kafka, status=1).stderr
+    assert f"{file}:1: not sent" in told
+    assert "Published 1 message" in told, told
     assert [record.key for record in read_to_end(brokers, topics)[0]] == [b"2"]
 
 
