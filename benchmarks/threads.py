@@ -47,7 +47,7 @@ def write_threads(count: int, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, help="a folder that does not exist yet")
-    parser.add_argument("--threads", type=int, nargs="+", default=[20_000, 200_000])
+    parser.add_argument("--threads", type=int, nargs="+", default=[2_000, 20_000])
     parser.add_argument("--beside", type=Path, help="a checkout of another commit")
     given = parser.parse_args()
     given.out.mkdir(parents=True)
