@@ -23,6 +23,18 @@ class Architecture(_Settings):
     lora_rank: PositiveInt = 16
     """Of a pretrained seq2seq, which is frozen under an adapter. Other networks train whole."""
 
+    encoder_layers: PositiveInt | None = None
+    """Keep only so many of a pretrained encoder's layers, the lowest."""
+    frozen_embeddings: bool = False
+    """Leave a pretrained encoder's embeddings as they are. They are most of its weights."""
+
+    short_vocabulary: PositiveInt | None = None
+    """Generate only so many tokens, the commonest in training. Any other has to be copied."""
+    pointer: Literal["additive", "quoting"] = "additive"
+    """How the copy head attends: as in a pointer-generator, or to quote long passages."""
+    pointer_width: PositiveInt | None = None
+    """None for the encoder's width."""
+
     decoder_layers: PositiveInt = 8
     feed_forward: PositiveInt = 2048
     """These two size the transformer decoder."""
@@ -39,6 +51,8 @@ class Architecture(_Settings):
     def _parts_fit(self) -> Self:
         if self.encoder == "bilstm" and self.decoder not in ("lstm", "gru"):
             raise ValueError("a bilstm encoder needs an lstm or a gru decoder")
+        if self.short_vocabulary and (self.decoder == "pretrained" or not self.copy_head):
+            raise ValueError("a short vocabulary needs a copy head and a new decoder")
         return self
 
     @property

@@ -24,7 +24,7 @@ from transformers import (
 )
 
 from gistline.training.recipe import with_architecture
-from gistline.training.recipes import RECIPES as ALL_RECIPES
+from gistline.training.recipes import find_recipe
 from gistline.training.titles.recipes import RECIPES
 from tests.support import write_lines
 
@@ -71,15 +71,18 @@ def tiny_recipe(tmp_path_factory):
         make(bases[kind])
 
     def tiny(name, **schedule):
-        recipe = (ALL_RECIPES["threads"] | RECIPES)[name]
-        base = next((str(path) for kind, path in bases.items() if kind in recipe.base_model), "")
+        full = name.removesuffix("-small")
+        task = "titles" if full in RECIPES else "threads"
+        recipe, wanted = find_recipe(task, name), find_recipe(task, full).base_model
+        base = next((str(path) for kind, path in bases.items() if kind in wanted), "")
         if recipe.schedule:
             rate = 1e-2 if re.search("bart|t5", recipe.base_model) else 5e-3
             schedule = {"learning_rate": rate, "batch_size": 16, "accumulation": 1} | schedule
             recipe = replace(recipe, schedule=replace(recipe.schedule, **schedule))
         recipe = replace(recipe, base_model=base, pair_filter="supported")
         sizes = {"decoder_layers": 2, "feed_forward": 64, "width": 64, "embedding_width": 32}
-        return with_architecture(recipe, **sizes)
+        short = recipe.design.architecture.short_vocabulary and 24
+        return with_architecture(recipe, **sizes, short_vocabulary=short)
 
     return tiny
 

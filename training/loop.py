@@ -163,4 +163,5 @@ def _plan_steps(examples: list[E], schedule: Schedule, seed: int) -> list[list[l
         )
     ]
     size = schedule.accumulation
-    return [batches[start : start + size] for start in range(0, len(batches), size)]
+    steps = [batches[start : start + size] for start in range(0, len(batches), size)]
+    return steps[: schedule.max_steps]

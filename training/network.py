@@ -2,7 +2,8 @@
 
 import random
 import shutil
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from gistline.model_server.manifest import FILE_NAME, Manifest, read_manifest
 from gistline.model_server.networks.assembly import assemble, check_base
 from gistline.model_server.networks.int8 import quantize_frozen_layers
 from gistline.model_server.networks.judge import JudgeNetwork
+from gistline.model_server.networks.output import CopyHead
 from gistline.model_server.networks.seq2seq import Seq2Seq
 from gistline.model_server.networks.weights import load_weights, save_weights
 from gistline.model_server.vocabulary import Vocabulary
@@ -63,11 +65,29 @@ def train_network(
     *,
     out: Path,
     data_hash: str,
+    written: Iterable[int] = (),
 ) -> Manifest:
-    """Write the weights into `out`, and return their manifest."""
+    """Write the weights into `out`, and return their manifest.
+
+    A short vocabulary is chosen from `written`, the tokens of the targets.
+    """
     base = fetch_base_model(run.recipe.base_model) if run.recipe.base_model else None
     network = assemble(run.recipe.design.architecture, base, vocabulary)
+    if isinstance(network.head, CopyHead) and network.head.generated_W is not None:
+        _choose_vocabulary(network.head, vocabulary, Counter(written))
     return fit_into(out, network, loss_of, training, validation, run, data_hash=data_hash)
+
+
+@torch.no_grad()
+def _choose_vocabulary(head: CopyHead, vocabulary: Vocabulary, counts: Counter[int]) -> None:
+    """The special tokens and the commonest, each at first as likely as it is common."""
+    assert head.generated_W is not None
+    special = [vocabulary.padding, vocabulary.unknown, *vocabulary.prefix, vocabulary.end]
+    common = [token for token, _ in counts.most_common() if token < vocabulary.size]
+    size = len(head.generated_W)
+    chosen = list(dict.fromkeys([*special, *common, *range(size)]))[:size]
+    head.generated_W.copy_(torch.tensor(chosen))
+    head.bias_V.copy_(torch.tensor([counts[token] + 1 for token in chosen]).log())
 
 
 def fit_into(

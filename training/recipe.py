@@ -12,6 +12,8 @@ class Schedule:
     learning_rate: float
     batch_size: int
     epochs: int
+    max_steps: int | None = None
+    """End here, though the passes are not complete."""
     accumulation: int = 1
     """Batches whose gradients add up to one step."""
     warmup_share: float = 0.03
@@ -42,3 +44,8 @@ class Recipe:
 def with_architecture(recipe: Recipe, **changes: Any) -> Recipe:
     architecture = recipe.design.architecture.model_copy(update=changes)
     return replace(recipe, design=recipe.design.model_copy(update={"architecture": architecture}))
+
+
+def with_tokenization(recipe: Recipe, **changes: Any) -> Recipe:
+    tokenization = recipe.design.tokenization.model_copy(update=changes)
+    return replace(recipe, design=recipe.design.model_copy(update={"tokenization": tokenization}))

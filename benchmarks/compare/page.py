@@ -6,9 +6,9 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 from benchmarks.compare.results import Comparison
+from benchmarks.pages import OURS, THEIRS, put_between_marks, save_chart
 from gistline.model_server.hardware import cores
 
-_BEGIN, _END = "<!-- make bench writes from here -->", "<!-- to here -->"
 _CHART = "bench.svg"
 
 
@@ -30,13 +30,10 @@ def as_markdown(comparisons: list[Comparison]) -> str:
 
 def write_page(comparisons: list[Comparison], page: Path) -> None:
     _draw([c for c in comparisons if c.unit.endswith("/s")], page.with_name(_CHART))
-    text, chart = page.read_text(), f"![Rates beside the peers']({_CHART})"
-    before, after = text.partition(_BEGIN)[0], text.partition(_END)[2]
-    page.write_text(f"{before}{_BEGIN}\n{chart}\n\n{as_markdown(comparisons)}\n{_END}{after}")
+    put_between_marks(page, f"![Rates beside the peers']({_CHART})\n\n{as_markdown(comparisons)}")
 
 
 def _draw(comparisons: list[Comparison], file: Path) -> None:
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": _CHART})
     heights = [len(comparison.entrants) + 1 for comparison in comparisons]
     figure, panels = plt.subplots(
         len(comparisons), figsize=(8, 0.45 * sum(heights)), height_ratios=heights, layout="tight"
@@ -47,13 +44,13 @@ def _draw(comparisons: list[Comparison], file: Path) -> None:
             [e.name.replace("`", "") for e in entrants],
             [e.median for e in entrants],
             xerr=[[abs(end(e.values) - e.median) for e in entrants] for end in (min, max)],
-            color=["#2563a8" if e.is_ours else "#9aa3ad" for e in entrants],
+            color=[OURS if e.is_ours else THEIRS for e in entrants],
         )
         panel.bar_label(bars, [_shown(e.median) for e in entrants], padding=4)
         panel.set_title(f"{comparison.title}, {comparison.unit}", loc="left")
         panel.margins(x=0.15)
         panel.spines[["top", "right"]].set_visible(False)
-    figure.savefig(file, metadata={"Date": None, "Creator": None})
+    save_chart(figure, file)
 
 
 def _shown(value: float) -> str:

@@ -40,6 +40,10 @@ def train(
             show_default="bart-lora or bart-social",
         ),
     ] = None,
+    size: Annotated[
+        Literal["full", "small"],
+        Option(help="Of a paper's network: as published, or small enough for a CPU."),
+    ] = "full",
     start: Annotated[
         str | None,
         Option("--from", metavar="DIR", help=f"A model folder to go on from, or '{_SHIPPED}'."),
@@ -66,9 +70,9 @@ def train(
 ) -> None:
     """Train a model. Run the same command again to resume after a kill."""
     from gistline.pipelines.sources.locations import find_files
-    from gistline.training.recipes import find_recipe
+    from gistline.training.recipes import find_recipe, sized_name
 
-    recipe = recipe or _DEFAULT_RECIPES[task]
+    recipe = sized_name(recipe or _DEFAULT_RECIPES[task], size)
     settings = find_recipe(task, recipe)
     _only_for("titles", task, {"--pair-filter": pair_filter, "--folds": folds})
     if folds and settings.trains == "part":
@@ -79,7 +83,7 @@ def train(
     if base_model and Path(base_model).is_dir():
         base_model = str(Path(base_model).resolve())
     schedule = settings.schedule and _changed(
-        settings.schedule,
+        replace(settings.schedule, max_steps=None) if epochs else settings.schedule,
         epochs=epochs,
         batch_size=batch_size,
         accumulation=accumulation,
@@ -93,11 +97,13 @@ def train(
         schedule=schedule,
     )
 
+    from gistline.training.memory import keep_freed_memory
     from gistline.training.parts import train_part
     from gistline.training.run import Run
     from gistline.training.threads.train import train_threads
     from gistline.training.titles.train import train_titles
 
+    keep_freed_memory()
     origin = _folder(task, start) if start else None
     run = Run(recipe, settings, max_minutes, seed, train_share, origin)
     if settings.trains == "part":

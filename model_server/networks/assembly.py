@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
 from gistline.model_server.backends.choice import backend
 from gistline.model_server.design import Architecture, Design
 from gistline.model_server.hub import quiet_transformers
-from gistline.model_server.networks.encoders import BiLstmEncoder, PretrainedEncoder
+from gistline.model_server.networks.encoders import ATTENTION, BiLstmEncoder, PretrainedEncoder
 from gistline.model_server.networks.output import CopyHead, VocabularyHead
 from gistline.model_server.networks.pretrained import PretrainedDecoder
 from gistline.model_server.networks.recurrent import RecurrentDecoder
@@ -40,7 +40,7 @@ def assemble(architecture: Architecture, base: Path | None, vocabulary: Vocabula
         embedding = nn.Embedding.from_pretrained(output)  # type: ignore[no-untyped-call]
         encoder, width = PretrainedEncoder(adapted.get_encoder()), embedding.embedding_dim
     else:
-        transformer = _encoder(base, vocabulary)
+        transformer = _encoder(base, architecture, vocabulary)
         embedding = transformer.get_input_embeddings()
         encoder, width = PretrainedEncoder(transformer), embedding.embedding_dim
 
@@ -55,8 +55,7 @@ def assemble(architecture: Architecture, base: Path | None, vocabulary: Vocabula
 
     head: VocabularyHead | CopyHead
     if architecture.copy_head:
-        own_attention = not isinstance(decoder, RecurrentDecoder)
-        head = CopyHead(embedding, width, pretrained=bool(adapted), own_attention=own_attention)
+        head = CopyHead(embedding, width, architecture)
     else:
         head = VocabularyHead(embedding, width, pretrained=bool(adapted))
     network = Seq2Seq(encoder, decoder, head, vocabulary, adapted)
@@ -101,7 +100,23 @@ def _adapted_seq2seq(base: Path | None, architecture: Architecture) -> Any:
     return get_peft_model(seq2seq, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets))
 
 
-def _encoder(base: Path | None, vocabulary: Vocabulary) -> Any:
-    encoder = AutoModel.from_pretrained(base, dtype=torch.float32, add_pooling_layer=False)
-    encoder.resize_token_embeddings(vocabulary.size, mean_resizing=False)  # For placeholders.
+def _encoder(base: Path | None, architecture: Architecture, vocabulary: Vocabulary) -> Any:
+    config = AutoConfig.from_pretrained(str(base))
+    config.hidden_dropout_prob = config.attention_probs_dropout_prob = architecture.dropout
+    layers = config.num_hidden_layers
+    config.num_hidden_layers = min(layers, architecture.encoder_layers or layers)
+    encoder = AutoModel.from_pretrained(
+        base,
+        config=config,
+        dtype=torch.float32,
+        add_pooling_layer=False,
+        attn_implementation=ATTENTION,
+    )
+    pretrained = config.vocab_size
+    embedding = encoder.resize_token_embeddings(vocabulary.size, mean_resizing=False)
+    if architecture.frozen_embeddings:
+        embedding.requires_grad_(False)
+        # Frozen rows are not saved, so the placeholders' cannot be random. They repeat rare ones.
+        added = max(0, vocabulary.size - pretrained)
+        embedding.weight[pretrained:] = embedding.weight[pretrained - added : pretrained][:added]
     return encoder

@@ -4,6 +4,21 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers import AttentionInterface, AttentionMaskInterface
+
+from gistline.model_server.networks.attention import attend
+
+ATTENTION = "gistline"
+"""Makes a BERT or a RoBERTa use `attend`."""
+
+
+def _attend(_: nn.Module, *inputs: Tensor, dropout: float, **__: Any) -> tuple[Tensor, None]:
+    queries_BHSF, keys_BHSF, values_BHSF, visible = inputs
+    return attend(queries_BHSF, keys_BHSF, values_BHSF, visible, dropout).transpose(1, 2), None
+
+
+AttentionInterface.register(ATTENTION, _attend)
+AttentionMaskInterface.register(ATTENTION, AttentionMaskInterface()["sdpa"])
 
 
 class PretrainedEncoder(nn.Module):

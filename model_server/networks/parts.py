@@ -11,6 +11,8 @@ class Memory(NamedTuple):
     states_BSD: Tensor
     summary_BD: Tensor
     tokens_BS: Tensor
+    columns_BS: Tensor
+    """Each source token's column in the output."""
     real_BS: Tensor
     """False at padding."""
 

@@ -33,7 +33,9 @@ class RecurrentDecoder(nn.Module):
         self.bridge = nn.Linear(width, 2 * width)
         cell = nn.LSTMCell if architecture.decoder == "lstm" else nn.GRUCell
         self.cell = cell(embedding.embedding_dim + width, width)
-        self.attention = AdditiveAttention(width, coverage=architecture.coverage)
+        self.attention = AdditiveAttention(
+            width, architecture.pointer_width, coverage=architecture.coverage
+        )
         self.recall = nn.Linear(width, width, bias=False) if architecture.intra_attention else None
         self.merge = nn.Linear((3 if architecture.intra_attention else 2) * width, width)
         self.dropout = nn.Dropout(architecture.dropout)

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from gistline.model_server.design import Search
 from gistline.model_server.networks.seq2seq import Seq2Seq, Weights
-from gistline.model_server.vocabulary import Vocabulary
 
 
 class Hypothesis(NamedTuple):
@@ -45,20 +44,26 @@ def beam_search(
 
     with network.autocast():
         decoding = network.start(sources, beams, weights)
+        tokens_C, columns_V, _ = decoding.columns
+        end = int(columns_V[vocabulary.end])
+        never = {vocabulary.padding, vocabulary.unknown, *vocabulary.prefix} - {vocabulary.end}
         for length in range(max_tokens + 1):
             last_RT = torch.zeros_like(fed_RT, dtype=torch.bool)
             last_RT[:, -1] = True
             log_probs_RV, _ = network.advance(decoding, fed_RT, last_RT)
-            _forbid(log_probs_RV, written_RT, search, vocabulary)
+            log_probs_RV[:, columns_V[list(never)]] = -torch.inf
+            if length < search.min_tokens:
+                log_probs_RV[:, end] = -torch.inf
             if word_starts is None:
-                _forbid_token_runs(log_probs_RV, written_RT, search.no_repeat)
+                rows_N, repeats_N = _token_repeats(written_RT, search.no_repeat)
             else:
-                _forbid_word_runs(log_probs_RV, written_RT, search.no_repeat, word_starts)
+                rows_N, repeats_N = _word_repeats(written_RT, search.no_repeat, word_starts)
+            log_probs_RV[rows_N, columns_V[repeats_N]] = -torch.inf
             totals_BKV = scores_BK[..., None] + log_probs_RV.view(examples, beams, -1)
 
             # A text ends if its end is among its example's best continuations.
-            endings_BK = totals_BKV[..., vocabulary.end].clone()
-            totals_BKV[..., vocabulary.end] = -torch.inf
+            endings_BK = totals_BKV[..., end].clone()
+            totals_BKV[..., end] = -torch.inf
             scores_BK, choices_BK = totals_BKV.flatten(1).topk(beams)
             bar_B1 = torch.cat([scores_BK, endings_BK], 1).topk(beams).values[:, -1:]
             ends_BK = (endings_BK >= bar_B1) & endings_BK.isfinite()
@@ -76,31 +81,28 @@ def beam_search(
                 break
 
             rows_R = (first_rows_B1 + choices_BK // totals_BKV.shape[-1]).flatten()
-            fed_RT = (choices_BK % totals_BKV.shape[-1]).view(rows, 1)
+            fed_RT = tokens_C[choices_BK % totals_BKV.shape[-1]].view(rows, 1)
             written_RT = torch.cat([written_RT[rows_R], fed_RT], 1)
-            decoding.cache.select(rows_R)
+            decoding.select(rows_R)
     return [sorted(found, key=lambda h: -h.score)[:beams] for found in ended]
 
 
-def _forbid(log_probs_RV: Tensor, written_RT: Tensor, search: Search, vocab: Vocabulary) -> None:
-    log_probs_RV[:, list({vocab.padding, vocab.unknown, *vocab.prefix} - {vocab.end})] = -torch.inf
-    if written_RT.shape[1] < search.min_tokens:
-        log_probs_RV[:, vocab.end] = -torch.inf
+def _token_repeats(written_RT: Tensor, run: int) -> tuple[Tensor, Tensor]:
+    """Rows, and for each a token that would repeat a run of its tokens."""
+    if not 0 < run <= (length := written_RT.shape[1]):
+        return written_RT.new_empty(0), written_RT.new_empty(0)
+    runs = written_RT.unfold(1, run, 1)
+    rows_N, places_N = (
+        (runs[..., :-1] == written_RT[:, None, length - run + 1 :]).all(-1).nonzero().T
+    )
+    return rows_N, runs[rows_N, places_N, -1]
 
 
-def _forbid_token_runs(log_probs_RV: Tensor, written_RT: Tensor, run: int) -> None:
-    if 0 < run <= (length := written_RT.shape[1]):
-        runs = written_RT.unfold(1, run, 1)
-        rows, places = (
-            (runs[..., :-1] == written_RT[:, None, length - run + 1 :]).all(-1).nonzero().T
-        )
-        log_probs_RV[rows, runs[rows, places, -1]] = -torch.inf
-
-
-def _forbid_word_runs(
-    log_probs_RV: Tensor, written_RT: Tensor, run: int, word_starts: Container[int]
-) -> None:
+def _word_repeats(
+    written_RT: Tensor, run: int, word_starts: Container[int]
+) -> tuple[Tensor, Tensor]:
     """Where the last words came before, the word that followed them cannot start again."""
+    rows, repeats = [], []
     for row, tokens in enumerate(written_RT.tolist() if run else []):
         words: list[list[int]] = []
         for token in tokens:
@@ -110,4 +112,6 @@ def _forbid_word_runs(
         last = words[len(words) - run + 1 :]
         for end in range(run - 1, len(words)):
             if words[end - run + 1 : end] == last:
-                log_probs_RV[row, words[end][0]] = -torch.inf
+                rows.append(row)
+                repeats.append(words[end][0])
+    return written_RT.new_tensor(rows), written_RT.new_tensor(repeats)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from gistline.model_server.networks.columns import Columns, columns_for
 from gistline.model_server.networks.output import CopyHead, VocabularyHead
 from gistline.model_server.networks.parts import Cache, Memory
 from gistline.model_server.vocabulary import Vocabulary
@@ -23,6 +24,13 @@ class Decoding:
     memory: Memory
     cache: Cache
     pointer_keys_BSD: Tensor | None
+    columns: Columns
+    fed_RL: Tensor
+    """All tokens so far."""
+
+    def select(self, rows_R: Tensor) -> None:
+        self.cache.select(rows_R)
+        self.fed_RL = self.fed_RL[rows_R]
 
 
 class Seq2Seq(nn.Module):
@@ -47,8 +55,11 @@ class Seq2Seq(nn.Module):
         return self.head.embedding.weight.device
 
     def autocast(self) -> torch.autocast:
-        """bf16 on a CUDA device that has it, and otherwise no change."""
-        enabled = self.device.type == "cuda" and torch.cuda.is_bf16_supported()
+        """bf16 where the device has it. On a CPU that is only to train a whole network."""
+        if self.device.type == "cuda":
+            enabled = torch.cuda.is_bf16_supported()
+        else:
+            enabled = self.training and self.adapted is None and _cpu_has_bf16()
         return torch.autocast(self.device.type, torch.bfloat16, enabled=enabled)
 
     def start(
@@ -59,20 +70,27 @@ class Seq2Seq(nn.Module):
         if weights:  # The social attention encoding (the thesis's section 3.2).
             weights_BS = pad_sequence([torch.tensor(row) for row in weights], True)
             states_BSD = weights_BS.to(states_BSD)[..., None] * states_BSD
-        memory = Memory(states_BSD, summary_BD, tokens_BS, real_BS)
-        return Decoding(memory, self.decoder.start(memory, beams), self.head.keys(memory))
+        columns = columns_for(tokens_BS, self.vocabulary, self.head)
+        memory = Memory(states_BSD, summary_BD, tokens_BS, columns.by_token_V[tokens_BS], real_BS)
+        cache, fed_RL = (
+            self.decoder.start(memory, beams),
+            tokens_BS.new_empty(len(sources) * beams, 0),
+        )
+        return Decoding(memory, cache, self.head.keys(memory), columns, fed_RL)
 
     def advance(
         self, decoding: Decoding, tokens_RT: Tensor, wanted_RT: Tensor
     ) -> tuple[Tensor, Tensor | None]:
         """Feed in the next tokens. Return log-probabilities and penalties after the wanted ones.
 
-        The output layer is costly, which is why it skips the others.
+        The output layer is costly, which is why it skips the others. The log-probabilities are
+        by `decoding.columns`.
         """
         tokens_RT = self._known(tokens_RT)
+        decoding.fed_RL = torch.cat([decoding.fed_RL, tokens_RT], 1)
         decoded = self.decoder(tokens_RT, decoding.memory, decoding.cache)
         log_probs_NV = self.head(
-            decoded, tokens_RT, wanted_RT, decoding.memory, decoding.pointer_keys_BSD
+            decoded, decoding.fed_RL, wanted_RT, decoding.memory, decoding.pointer_keys_BSD
         )
         return log_probs_NV, None if decoded.penalty_RT is None else decoded.penalty_RT[wanted_RT]
 
@@ -87,14 +105,22 @@ class Seq2Seq(nn.Module):
         targets_BT, real_BT = self._padded(targets)
         wanted_BT = real_BT[:, 1:]
         with self.autocast():
-            log_probs_NV, penalty_N = self.advance(
-                self.start(sources, weights=weights), targets_BT[:, :-1], wanted_BT
-            )
-        loss_N = -log_probs_NV.gather(1, targets_BT[:, 1:][wanted_BT][:, None])[:, 0]
+            decoding = self.start(sources, weights=weights)
+            log_probs_NV, penalty_N = self.advance(decoding, targets_BT[:, :-1], wanted_BT)
+        right_N = self._right_columns(decoding, targets_BT[:, 1:])[wanted_BT]
+        loss_N = -log_probs_NV.gather(1, right_N[:, None])[:, 0]
         if smoothing:
-            uniform_N = -log_probs_NV[:, : self.vocabulary.size].mean(1)
+            uniform_N = -log_probs_NV[:, : decoding.columns.generated].mean(1)
             loss_N = (1 - smoothing) * loss_N + smoothing * uniform_N
         return (loss_N if penalty_N is None else loss_N + penalty_N).mean()
+
+    def _right_columns(self, decoding: Decoding, targets_BT: Tensor) -> Tensor:
+        """A token that can be neither generated nor copied from its own source is unknown."""
+        columns = decoding.columns
+        right_BT = columns.by_token_V[targets_BT]
+        copied_BT = (right_BT[..., None] == decoding.memory.columns_BS[:, None]).any(-1)
+        unknown = columns.by_token_V[self.vocabulary.unknown]
+        return right_BT.where(copied_BT | (right_BT < columns.generated), unknown)
 
     def _padded(self, rows: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
         tokens = pad_sequence([torch.tensor(row) for row in rows], True, -1).to(self.device)
@@ -103,3 +129,8 @@ class Seq2Seq(nn.Module):
 
     def _known(self, tokens: Tensor) -> Tensor:
         return tokens.where(tokens < self.vocabulary.size, self.vocabulary.unknown)
+
+
+def _cpu_has_bf16() -> bool:
+    """Elsewhere bf16 is emulated, and slower than float."""
+    return torch.cpu._is_avx512_bf16_supported()

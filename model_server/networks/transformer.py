@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
 from gistline.model_server.design import Architecture
+from gistline.model_server.networks.attention import attend
 from gistline.model_server.networks.parts import Decoded, Memory
 
 _POSITIONS = 512
@@ -103,6 +103,6 @@ class _Attention(nn.Module):
     def forward(self, states_BQD: Tensor, known_2BHSF: Tensor, visible: Tensor) -> Tensor:
         queries_BHQF = self.query(states_BQD).unflatten(-1, (self.heads, -1)).transpose(1, 2)
         keys_BHSF, values_BHSF = known_2BHSF
-        read_BHQF = scaled_dot_product_attention(queries_BHQF, keys_BHSF, values_BHSF, visible)
+        read_BHQF = attend(queries_BHQF, keys_BHSF, values_BHSF, visible)
         read_BQD: Tensor = self.out(read_BHQF.transpose(1, 2).flatten(2))
         return read_BQD

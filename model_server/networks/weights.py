@@ -29,7 +29,8 @@ def save_weights(network: Trained, folder: Path, base_model: str) -> None:
 
 def save_halves(weights: Mapping[str, Tensor], file: Path) -> None:
     # Not save_file, whose file only its owner can read: the server may run as another user.
-    file.write_bytes(save({name: weight.detach().half().cpu() for name, weight in weights.items()}))
+    halves = {name: w.half() if w.is_floating_point() else w for name, w in weights.items()}
+    file.write_bytes(save({name: weight.detach().cpu() for name, weight in halves.items()}))
 
 
 @torch.no_grad()
@@ -58,6 +59,8 @@ def _by_file(network: Trained) -> dict[str, dict[str, Tensor]]:
         for name, weight in network.named_parameters()
         if weight.requires_grad and not name.startswith("adapted.")
     }
+    if isinstance(network, Seq2Seq) and network.head.generated_W is not None:
+        others["head.generated_W"] = network.head.generated_W
     return files | ({WEIGHTS_FILE: others} if others else {})
 
 

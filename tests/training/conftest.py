@@ -2,6 +2,7 @@ import pytest
 
 from gistline.model_server.conversion import exported, exported_encoder, exported_judge
 from gistline.model_server.design import EMBEDDER
+from gistline.model_server.networks import seq2seq
 from gistline.model_server.parts import PARTS, part_of
 from gistline.training.run import Run
 from gistline.training.titles.train import train_titles
@@ -16,6 +17,12 @@ def _own_cache(tmp_path, monkeypatch):
     for done in [*parts, exported_encoder(EMBEDDER)]:
         (models / done.name).symlink_to(done)
     monkeypatch.setenv("GISTLINE_CACHE", str(models.parent))
+
+
+@pytest.fixture(autouse=True)
+def _in_float(monkeypatch):
+    """What a tiny network learns then does not depend on whether the CPU has bf16."""
+    monkeypatch.setattr(seq2seq, "_cpu_has_bf16", lambda: False)
 
 
 @pytest.fixture

@@ -34,12 +34,14 @@ def test_a_tiny_model_learns_its_examples_and_is_served(train, name, out, tmp_pa
     assert scores["rouge2"] > 85
 
 
-@pytest.mark.parametrize("name", ["attsum", "attsum-gru", "bart-copy", "itape", "nats"])
+@pytest.mark.parametrize(
+    "name", ["attsum", "attsum-small", "attsum-gru", "bart-copy", "itape", "itape-small", "nats"]
+)
 def test_a_token_outside_the_training_titles_is_copied(train, name, out, tmp_path):
     # No training text has a "z", so neither a word nor a piece of one with it was ever a target.
     rng = random.Random(0)
     letters = string.ascii_lowercase[:-1] + string.ascii_uppercase + string.digits
-    size = 8 if name in ("itape", "nats") else 1
+    size = 8 if name.startswith(("itape", "nats")) else 1
     parts = ["".join(rng.choices(letters, k=size)) for _ in range(200)]
     examples = [titled_for(name, issue_about(f"#{part}", rng.choice(FAULTS))) for part in parts]
     train(name, out, [write_lines(tmp_path / "names.jsonl", *examples)], schedule={"epochs": 20})

@@ -101,6 +101,21 @@ def test_the_command_stops_at_its_time_limit_and_saves_half_precision(issues, ti
     assert scores["issues"] == 24
 
 
+def test_a_small_size_is_recorded_and_is_only_for_the_papers_networks(issues, out):
+    options = ["--size", "small", "--out", out, "--pair-filter", "supported"]
+    refusal = run("train", "titles", issues, *options, status=2)
+    assert "'bart-lora' has one size" in refusal.stderr
+    run("train", "titles", issues, "--recipe", "nats", *options)
+    manifest = json.loads((out / "manifest.json").read_text())
+    assert manifest["recipe"] == "nats-small"
+    assert manifest["design"]["architecture"]["short_vocabulary"] == 2_000
+
+
+def test_training_ends_at_the_most_steps(train, out):
+    train("itape", out, schedule={"epochs": 9, "max_steps": 3})
+    assert json.loads((out / "manifest.json").read_text())["training"]["steps"] == 3
+
+
 def test_the_help_names_every_recipe():
     words = (
         run("train", "--help", env={"COLUMNS": "300"}).stdout.replace(",", " ").replace(".", " ")

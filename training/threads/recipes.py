@@ -1,5 +1,6 @@
 """The named ways to make a thread model."""
 
+from dataclasses import replace
 from itertools import product
 
 from gistline.model_server.design import (
@@ -10,7 +11,7 @@ from gistline.model_server.design import (
     Search,
     Tokenization,
 )
-from gistline.training.recipe import Recipe, Schedule, with_architecture
+from gistline.training.recipe import Recipe, Schedule, with_architecture, with_tokenization
 
 _BERT = "google-bert/bert-base-multilingual-cased"
 _SEARCH = Search(beams=5, min_tokens=5, no_repeat=3, until_best_ends=True)
@@ -93,3 +94,40 @@ RECIPES = {
     "most-liked": Recipe("threads", Design(method="most-liked")),
     "lead": Recipe("threads", Design(method="lead")),
 }
+
+
+def _small(recipe: Recipe) -> Recipe:
+    """Every one has a copy head. Without it, a decoder would not learn to quote in so few steps."""
+    recipe = with_architecture(
+        recipe,
+        copy_head=True,
+        short_vocabulary=500,
+        pointer="quoting",
+        pointer_width=64,
+        dropout=0.0,
+    )
+    recipe = with_tokenization(recipe, source_tokens=224, target_tokens=150)
+    discussion = recipe.design.discussion.model_copy(update={"comment_tokens": 36})
+    design = recipe.design.model_copy(update={"discussion": discussion})
+    recipe = replace(recipe, design=design, base_model=EMBEDDER)
+    if design.architecture.encoder == "bilstm":
+        schedule = Schedule(3e-3, 16, epochs=2, max_steps=1_250, max_gradient_norm=2.0)
+        return replace(with_architecture(recipe, width=128, embedding_width=32), schedule=schedule)
+    return replace(
+        with_architecture(
+            recipe, encoder_layers=2, frozen_embeddings=True, decoder_layers=1, feed_forward=384
+        ),
+        schedule=Schedule(
+            1e-3,
+            8,
+            epochs=2,
+            max_steps=2_500,
+            warmup_share=0.05,
+            encoder_rate_and_warmup=(3e-4, 0.05),
+            label_smoothing=0.1,
+        ),
+    )
+
+
+SMALL = {name: _small(recipe) for name, recipe in RECIPES.items() if recipe.base_model == _BERT}
+"""The thesis's networks at a size that one core can train."""

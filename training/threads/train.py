@@ -82,6 +82,7 @@ def train_on_threads(threads: list[Thread], out: Path, run: Run) -> Manifest:
     for discussion in training:
         digest.update(repr(discussion).encode())
     torch.manual_seed(run.seed)
+    counting = random.Random(run.seed)
     manifest = train_network(
         tokenizer.vocabulary,
         loss_of,
@@ -90,6 +91,11 @@ def train_on_threads(threads: list[Thread], out: Path, run: Run) -> Manifest:
         run,
         out=out,
         data_hash=digest.hexdigest(),
+        written=(
+            token
+            for discussion in training
+            for token in draw_example(discussion, tokenizer, design, counting).target[1:]
+        ),
     )
     manifest.data = {
         "threads": len(threads),

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gistline.model_server.design import Architecture, Design, Search, Tokenization
-from gistline.training.recipe import Recipe, Schedule, with_architecture
+from gistline.training.recipe import Recipe, Schedule, with_architecture, with_tokenization
 
 # A pass or two over a frozen base does not overfit, so there is no dropout, which is slow on a CPU.
 _BART_LORA = Recipe(
@@ -87,3 +87,36 @@ RECIPES = {
     "extsen": Recipe(task="titles", design=Design(method="oracle")),
     "lead": Recipe(task="titles", design=Design(method="lead")),
 }
+
+_SMALL_ENCODERS = {
+    "FacebookAI/roberta-base": "ibm-granite/granite-embedding-30m-english",
+    "google-bert/bert-base-uncased": "sentence-transformers/all-MiniLM-L6-v2",
+}
+
+
+def _small(recipe: Recipe) -> Recipe:
+    """One pass does not overfit, so there is no dropout, which is slow on a CPU."""
+    # Without the copy head a short vocabulary could not name things, and would flatter that head.
+    short = 2_000 if recipe.design.architecture.copy_head else None
+    recipe = with_architecture(recipe, short_vocabulary=short, pointer_width=128, dropout=0.0)
+    recipe = with_tokenization(recipe, source_tokens=192, target_tokens=30)
+    if not recipe.base_model:
+        schedule = Schedule(2e-3, 32, epochs=2, max_gradient_norm=2.0)
+        return replace(with_architecture(recipe, width=256), schedule=schedule)
+    return replace(
+        with_architecture(
+            recipe, encoder_layers=3, frozen_embeddings=True, decoder_layers=2, feed_forward=768
+        ),
+        schedule=Schedule(
+            7e-4, 16, epochs=1, warmup_share=0.05, encoder_rate_and_warmup=(2e-4, 0.1)
+        ),
+        base_model=_SMALL_ENCODERS[recipe.base_model],
+    )
+
+
+SMALL = {
+    name: _small(recipe)
+    for name, recipe in RECIPES.items()
+    if name.startswith(("attsum", "itape", "nats"))
+}
+"""The papers' networks at a size that one core can train."""

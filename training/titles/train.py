@@ -74,6 +74,7 @@ def train_writer(
         run,
         out=out,
         data_hash=hash_of(training),
+        written=(token for example in examples for token in example.target[1:]),
     )
     manifest.data = data
     if isinstance(tokenizer, WordTokenizer):

@@ -6,12 +6,15 @@ from pathlib import Path
 import pytest
 import torch
 
-from gistline.model_server.design import Search
+from gistline.model_server.design import Architecture, Search
+from gistline.model_server.networks import seq2seq
 from gistline.model_server.networks.assembly import assemble
+from gistline.model_server.networks.attention import QuotingAttention
 from gistline.model_server.networks.int8 import quantize_decoding
 from gistline.model_server.networks.output import CopyHead
 from gistline.model_server.networks.parts import Decoded, Memory
 from gistline.model_server.networks.search import beam_search
+from gistline.model_server.titles.proposing.tokens import SubwordTokenizer
 from gistline.model_server.vocabulary import Vocabulary
 from tests.tiny import NETWORKS
 
@@ -26,10 +29,15 @@ def network_of(recipe):
     )
     torch.manual_seed(0)
     base = Path(recipe.base_model) if recipe.base_model else None
-    return assemble(recipe.design.architecture, base, vocabulary).eval()
+    network = assemble(recipe.design.architecture, base, vocabulary).eval()
+    if network.head.generated_W is not None:
+        network.head.generated_W[4:] = torch.arange(39, 19, -1)  # None of the sources' tokens.
+    return network
 
 
-@pytest.fixture(params=NETWORKS)
+@pytest.fixture(
+    params=[*NETWORKS, "attsum-small", "attsum-no-copy-small", "nats-small", "thesis-7-small"]
+)
 def network(request, tiny_recipe):
     network = network_of(tiny_recipe(request.param))
     with torch.no_grad():
@@ -42,8 +50,11 @@ def network(request, tiny_recipe):
 def log_probs(network, sources, written):
     """After each token of the prefix and `written`, from one pass that remembers nothing."""
     tokens = torch.tensor([[*network.vocabulary.prefix, *written]] * len(sources))
-    found, _ = network.advance(network.start(sources), tokens, torch.ones_like(tokens).bool())
-    return found.view(*tokens.shape, -1)
+    decoding = network.start(sources)
+    found, _ = network.advance(decoding, tokens, torch.ones_like(tokens).bool())
+    by_token = torch.full((len(found), len(decoding.columns.by_token_V)), math.log(1e-30))
+    by_token[:, decoding.columns.tokens_C] = found
+    return by_token.view(*tokens.shape, -1)
 
 
 def test_the_distribution_sums_to_one(network):
@@ -101,6 +112,7 @@ def test_cached_batched_beam_search_equals_an_uncached_one(network):
         def __init__(self, head):
             super().__init__()
             self.head, self.embedding, self.keys = head, head.embedding, head.keys
+            self.generated_W = head.generated_W
 
         def forward(self, *arguments):
             found = self.head(*arguments)
@@ -120,15 +132,63 @@ def test_the_copy_head_matches_an_example_worked_out_on_paper():
     # With every weight zero, each of the 4 words has 1/4 (7) and each of the 3 real source tokens
     # has attention 1/3 (5). A gate bias of log 3 copies with probability 3/4 (8). By (9), word 1,
     # twice in the source, has 3/4 * 2/3 + 1/4 * 1/4 = 9/16, and the unknown word 4 has 3/4 * 1/3.
-    head = CopyHead(torch.nn.Embedding(4, 2), 2, pretrained=False, own_attention=True)
+    head = CopyHead(torch.nn.Embedding(4, 2), 2, Architecture(decoder="transformer"))
     for weight in head.parameters():
         torch.nn.init.zeros_(weight)
     torch.nn.init.constant_(head.gate.bias, math.log(3))
     tokens, real = torch.tensor([[1, 4, 1, 0]]), torch.tensor([[True, True, True, False]])
-    memory = Memory(torch.ones(1, 4, 2), torch.ones(1, 2), tokens, real)
+    memory = Memory(torch.ones(1, 4, 2), torch.ones(1, 2), tokens, tokens, real)
     step = Decoded(torch.ones(1, 1, 2)), torch.tensor([[2]]), torch.tensor([[True]])
     mixed = head(*step, memory, head.keys(memory)).exp()[0]
     assert mixed.tolist() == pytest.approx([1 / 16, 9 / 16, 1 / 16, 1 / 16, 4 / 16])
+
+
+def test_a_token_outside_a_short_vocabulary_and_its_own_source_is_learned_as_unknown(tiny_recipe):
+    network = network_of(tiny_recipe("attsum-small"))
+
+    def loss(token):
+        return network.loss(SOURCES[:2], [[0, token, END], [0, END]], 0.0).item()
+
+    first = log_probs(network, SOURCES[:1], [])[0, 0]
+    assert first[17] < -60 < first[11]  # 17 is in the other source alone.
+    assert loss(17) < 10
+    assert loss(10) < 10
+
+
+def test_the_quoting_pointer_prefers_the_place_after_the_longest_match():
+    attention = QuotingAttention(2)
+    torch.nn.init.zeros_(attention.key.weight)
+    torch.nn.init.constant_(attention.bonus_K, math.log(2))
+    tokens = torch.tensor([[5, 7, 8, 6, 7, 9]])
+    memory = Memory(torch.ones(1, 6, 2), torch.ones(1, 2), tokens, tokens, tokens > 0)
+    found = attention(torch.ones(1, 1, 2), attention.keys(memory), memory, torch.tensor([[6, 7]]))
+    assert (10 * found.weights_RTS[0, 0]).tolist() == pytest.approx([1, 1, 2, 1, 1, 4])
+
+
+def test_a_short_vocabulary_needs_a_copy_head():
+    with pytest.raises(ValueError, match="needs a copy head"):
+        Architecture(decoder="transformer", short_vocabulary=100)
+
+
+@pytest.mark.parametrize("name", ["attsum-small", "attsum-lstm-small", "nats-small"])
+def test_bf16_on_a_cpu_is_for_training_alone_and_stays_close(tiny_recipe, monkeypatch, name):
+    network = network_of(tiny_recipe(name))
+    targets = [[0, 11, 20, END]] * len(SOURCES)
+    exact = network.loss(SOURCES, targets).item()
+    monkeypatch.setattr(seq2seq, "_cpu_has_bf16", lambda: True)
+    assert network.loss(SOURCES, targets).item() == exact
+    assert 0 < abs(network.train().loss(SOURCES, targets).item() - exact) < 0.05
+
+
+def test_frozen_embeddings_are_the_same_at_each_load_though_tokens_were_added(tiny_recipe):
+    recipe = tiny_recipe("attsum-small")
+    base = Path(recipe.base_model)
+    vocabulary = SubwordTokenizer(base, recipe.design).vocabulary
+    first, second = (
+        assemble(recipe.design.architecture, base, vocabulary).head.embedding for _ in range(2)
+    )
+    assert not first.weight.requires_grad
+    assert torch.equal(first.weight, second.weight)
 
 
 def test_coverage_charges_for_attending_to_the_same_tokens_again(tiny_recipe):

@@ -59,7 +59,7 @@ def written_ids(model, comments):
     return list(reply["restatements"])
 
 
-@pytest.mark.parametrize("name", ["thesis-1", "thesis-4", "thesis-7", "seq2seq"])
+@pytest.mark.parametrize("name", ["thesis-1", "thesis-4", "thesis-7", "thesis-7-small", "seq2seq"])
 def test_a_tiny_model_learns_to_prefer_the_liked_comment_though_it_is_shown_no_likes(train, name):
     assert written_ids(train(name, epochs=50), comments_liking(None))[0] == "2"
 

@@ -1,0 +1,1 @@
+"""The experiments of AttSum (Ma and others)."""
