@@ -86,6 +86,7 @@ def test_the_thesis_tests_each_variant_with_likes_hidden_and_given(start, thread
     tables = start(report, thesis_report.PLOT, threads)
     given = [n for n in range(1, 9) if len(json.loads((out / f"Model {n}.json").read_text())) == 2]
     assert given == [3, 4, 7, 8]
+    assert "| Most liked | +0.000" not in tables
     assert "16 excerpts, from 8 threads of `threads`" in tables
     assert "| Seq2seq | `seq2seq-small` |" in tables
 

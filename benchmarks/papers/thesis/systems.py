@@ -31,12 +31,13 @@ WITH_LIKES = ", given likes"
 
 _EXCERPTS_PER_BATCH = 16
 _ALL_WORDS = 1_000
+_QUOTED = 3  # With all comments, every baseline would say the same at equal length.
 
 
 class Summaries(NamedTuple):
     excerpts: list[Excerpt]
     drafts: dict[str, list[Draft]]
-    """By system. One that extracts gives all that it has, in its order, to be cut to length."""
+    """By system. The centroid gives all sentences, in its order, to be cut to length."""
 
 
 def summaries_of_all(experiment: Experiment) -> tuple[Summaries, dict[str, Trained]]:
@@ -111,8 +112,8 @@ def _extracted(excerpts: list[Excerpt]) -> dict[str, list[Draft]]:
             else ""
         )
         drafts[CENTROID].append(Draft("", [central]))
-        drafts[CHANCE].append(Draft("", [comment.text for comment in comments]))
+        drafts[CHANCE].append(Draft("", [comment.text for comment in comments][:_QUOTED]))
         drafts[MOST_LIKED].append(
-            Draft("", [c.text for c in sorted(comments, key=lambda c: -c.likes)])
+            Draft("", [c.text for c in sorted(comments, key=lambda c: -c.likes)][:_QUOTED])
         )
     return drafts
