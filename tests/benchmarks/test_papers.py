@@ -81,12 +81,14 @@ def test_attsum_resumes_after_a_kill_and_refuses_other_options(start, out, tmp_p
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # These threads do not differ.
 def test_the_thesis_tests_each_variant_with_likes_hidden_and_given(start, threads, out):
     def report(given):
-        return thesis_report.report(*thesis.summaries_of_all(given), given.out)
+        summaries, trained = thesis.summaries_of_all(given)
+        liked = summaries.drafts[thesis.MOST_LIKED]
+        assert {(len(own.comments), own.comments[0]) for own in liked} == {(3, VIEWS[2])}
+        return thesis_report.report(summaries, trained, given.out)
 
     tables = start(report, thesis_report.PLOT, threads)
     given = [n for n in range(1, 9) if len(json.loads((out / f"Model {n}.json").read_text())) == 2]
     assert given == [3, 4, 7, 8]
-    assert "| Most liked | +0.000" not in tables
     assert "16 excerpts, from 8 threads of `threads`" in tables
     assert "| Seq2seq | `seq2seq-small` |" in tables
 
