@@ -118,5 +118,5 @@ def _encoder(base: Path | None, architecture: Architecture, vocabulary: Vocabula
         embedding.requires_grad_(False)
         # Frozen rows are not saved, so the placeholders' cannot be random. They repeat rare ones.
         added = max(0, vocabulary.size - pretrained)
-        embedding.weight[pretrained:] = embedding.weight[pretrained - added : pretrained][:added]
+        embedding.weight[pretrained:] = embedding.weight[pretrained - added : pretrained]
     return encoder

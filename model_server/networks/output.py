@@ -62,9 +62,8 @@ class CopyHead(nn.Module):
         self.register_buffer("generated_W", torch.arange(size) if short else None)
         self.bias_V = nn.Parameter(torch.zeros(size))
         self.gate = nn.Linear(2 * width + embedding.embedding_dim, 1)
-        if (
-            architecture.decoder == "pretrained"
-        ):  # Start from what the decoder would have said without this head.
+        if architecture.decoder == "pretrained":
+            # Start from what the decoder would have said without this head.
             nn.init.eye_(self.projection.weight)
             nn.init.zeros_(self.projection.bias)
             nn.init.zeros_(self.gate.weight)

@@ -72,10 +72,8 @@ class Seq2Seq(nn.Module):
             states_BSD = weights_BS.to(states_BSD)[..., None] * states_BSD
         columns = columns_for(tokens_BS, self.vocabulary, self.head)
         memory = Memory(states_BSD, summary_BD, tokens_BS, columns.by_token_V[tokens_BS], real_BS)
-        cache, fed_RL = (
-            self.decoder.start(memory, beams),
-            tokens_BS.new_empty(len(sources) * beams, 0),
-        )
+        cache = self.decoder.start(memory, beams)
+        fed_RL = tokens_BS.new_empty(len(sources) * beams, 0)
         return Decoding(memory, cache, self.head.keys(memory), columns, fed_RL)
 
     def advance(

@@ -94,9 +94,7 @@ def best_beams(folder: Path, excerpts: list[Excerpt]) -> Texts:
             for excerpt, (best, *_) in zip(batch, found, strict=True):
                 thread = excerpt.stored.thread
                 read = " ".join([thread.title or "", *(c.text for c in thread.comments)])
-                texts = tokenizer.texts(best.tokens, read)
-                title = texts.pop(0) if design.discussion.title_in_target else ""
-                drafts.append(Draft(title, list(filter(None, texts))))
+                drafts.append(Draft.of(tokenizer.texts(best.tokens, read), design))
     return written
 
 

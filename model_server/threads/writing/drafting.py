@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from gistline.model_server.design import Design
 from gistline.model_server.hub import fetch_base_model
 from gistline.model_server.manifest import Manifest
 from gistline.model_server.networks.assembly import assemble
@@ -19,6 +20,12 @@ from gistline.schemas.inference import ThreadRequest
 class Draft(NamedTuple):
     title: str
     comments: list[str]
+
+    @classmethod
+    def of(cls, texts: list[str], design: Design) -> Self:
+        """From the parts that a network wrote. The first is the title, if it writes one."""
+        title, *comments = texts if design.discussion.title_in_target else ["", *texts]
+        return cls(title, list(filter(None, comments)))
 
 
 class Drafter:
@@ -65,5 +72,4 @@ class Drafter:
             word_starts=tokenizer.word_starts,
         )
         texts = tokenizer.texts(found[0].tokens, " ".join([headline, *(v.text for v in read)]))
-        written_title = texts.pop(0) if design.discussion.title_in_target else ""
-        return Draft(written_title, list(filter(None, texts)))
+        return Draft.of(texts, design)
