@@ -109,7 +109,8 @@ def fit_into(
         budget = {key: start.training.get(key) for key in ("pairs_seen", "minutes", "device")}
         earlier: list[Any] = start.training.get("earlier", [])
         history["earlier"] = [*earlier, {"model": start.label(run.start)} | budget]
-    if network.device.type == "cpu":
+    on_cpu = network.device.type == "cpu"
+    if on_cpu and not (isinstance(network, Seq2Seq) and network.halve_frozen_layers()):
         quantize_frozen_layers(network)
     report = fit(
         network,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from peft.tuners.lora import Linear as LoraLinear
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
@@ -49,17 +50,30 @@ class Seq2Seq(nn.Module):
         self.decoder = decoder
         self.head = head
         self.vocabulary = vocabulary
+        self._halved = False
 
     @property
     def device(self) -> torch.device:
         return self.head.embedding.weight.device
 
+    def halve_frozen_layers(self) -> bool:
+        """To train BART's adapter on a CPU with bf16, where that beats int8. False elsewhere."""
+        is_bart = self.adapted is not None and self.adapted.config.model_type == "bart"
+        self._halved = is_bart and _cpu_has_bf16()
+        if self._halved:
+            self.adapted.set_attn_implementation("eager")  # As in `attention.attend`.
+            for layer in self.modules():
+                if isinstance(layer, LoraLinear):
+                    layer.base_layer.bfloat16()
+                    layer.cast_input_dtype_enabled = False
+        return self._halved
+
     def autocast(self) -> torch.autocast:
-        """bf16 where the device has it. On a CPU that is only to train a whole network."""
+        """bf16 where the device has it. On a CPU that is only for training."""
         if self.device.type == "cuda":
             enabled = torch.cuda.is_bf16_supported()
         else:
-            enabled = self.training and self.adapted is None and _cpu_has_bf16()
+            enabled = self._halved or (self.training and self.adapted is None and _cpu_has_bf16())
         return torch.autocast(self.device.type, torch.bfloat16, enabled=enabled)
 
     def start(

@@ -180,6 +180,23 @@ def test_bf16_on_a_cpu_is_for_training_alone_and_stays_close(tiny_recipe, monkey
     assert 0 < abs(network.train().loss(SOURCES, targets).item() - exact) < 0.05
 
 
+@pytest.mark.parametrize("name", ["bart-lora", "bart-copy"])
+def test_an_adapter_over_bf16_gets_the_gradient_that_it_gets_in_float(
+    tiny_recipe, monkeypatch, name
+):
+    def gradient(has_bf16):
+        monkeypatch.setattr(seq2seq, "_cpu_has_bf16", lambda: has_bf16)
+        network = network_of(tiny_recipe(name))
+        assert network.halve_frozen_layers() == has_bf16
+        network.loss(SOURCES, [[END, 0, 11, 20, 12, END]] * len(SOURCES)).backward()
+        trained = [weight for weight in network.parameters() if weight.requires_grad]
+        assert {weight.dtype for weight in trained} == {torch.float32}
+        return torch.cat([weight.grad.flatten() for weight in trained])
+
+    exact, halved = gradient(False), gradient(True)
+    assert 0 < (halved - exact).norm() < 0.1 * exact.norm()
+
+
 def test_frozen_embeddings_are_the_same_at_each_load_though_tokens_were_added(tiny_recipe):
     recipe = tiny_recipe("attsum-small")
     base = Path(recipe.base_model)
