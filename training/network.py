@@ -22,6 +22,7 @@ from gistline.model_server.vocabulary import Vocabulary
 from gistline.schemas.errors import GistlineError, UsageError
 from gistline.training.batches import E, batches_by_length
 from gistline.training.loop import fit
+from gistline.training.priming import prime
 from gistline.training.run import Run
 from gistline.training.sequences import Sequences, sequence_loss
 
@@ -73,8 +74,11 @@ def train_network(
     """
     base = fetch_base_model(run.recipe.base_model) if run.recipe.base_model else None
     network = assemble(run.recipe.design.architecture, base, vocabulary)
+    counts = Counter(written)
     if isinstance(network.head, CopyHead) and network.head.generated_W is not None:
-        _choose_vocabulary(network.head, vocabulary, Counter(written))
+        _choose_vocabulary(network.head, vocabulary, counts)
+    if run.recipe.primed:
+        prime(network, counts)
     return fit_into(out, network, loss_of, training, validation, run, data_hash=data_hash)
 
 

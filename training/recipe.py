@@ -26,6 +26,10 @@ class Schedule:
     in_order: bool = False
     """Take the examples roughly as they are given, so that a time limit cuts off the last."""
 
+    def with_epochs(self, epochs: int | None) -> "Schedule":
+        """Passes that are asked for are made whole. None changes nothing."""
+        return replace(self, epochs=epochs, max_steps=None) if epochs else self
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -39,6 +43,8 @@ class Recipe:
     pair_filter: Literal["supported", "itape"] = "itape"
     max_pairs: int | None = None
     validation_pairs: int = 240
+    primed: bool = False
+    """Start a new decoder from the weights of `training.priming`, and not at random."""
 
 
 def with_architecture(recipe: Recipe, **changes: Any) -> Recipe:

@@ -44,10 +44,8 @@ class Experiment(NamedTuple):
 
     def run_of(self, task: Task, name: str, *, seed: int = 0, share: float = 1.0) -> Run:
         recipe = find_recipe(task, name := sized_name(name, self.size))
-        schedule = recipe.schedule
-        assert schedule is not None
-        if self.epochs:
-            schedule = replace(schedule, epochs=self.epochs, max_steps=None)
+        assert recipe.schedule is not None
+        schedule = recipe.schedule.with_epochs(self.epochs)
         recipe = replace(recipe, schedule=schedule, max_pairs=self.max_pairs or recipe.max_pairs)
         return Run(name, recipe, seed=seed, share=share)
 
@@ -103,8 +101,8 @@ def command(description: str | None, report: Callable[[Experiment], str], plot: 
     parser.add_argument("--test", nargs="+", required=True, help="each file is a test set")
     parser.add_argument("--out", type=Path, required=True, help="for models, texts and tables")
     parser.add_argument("--size", choices=get_args(Size), default="small")
-    parser.add_argument("--max-pairs", type=_count, help="the most examples in a pass")
-    parser.add_argument("--epochs", type=_count, help="passes, in place of each recipe's own")
+    parser.add_argument("--max-pairs", type=count, help="the most examples in a pass")
+    parser.add_argument("--epochs", type=count, help="passes, in place of each recipe's own")
     parser.add_argument("--page", type=Path, help="a page of the docs to put the tables in")
     given = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
@@ -130,7 +128,7 @@ def command(description: str | None, report: Callable[[Experiment], str], plot: 
     print(tables)
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if (number := int(text)) < 1:
         raise argparse.ArgumentTypeError("it must be 1 or more")
     return number

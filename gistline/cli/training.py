@@ -83,8 +83,7 @@ def train(
     if base_model and Path(base_model).is_dir():
         base_model = str(Path(base_model).resolve())
     schedule = settings.schedule and _changed(
-        replace(settings.schedule, max_steps=None) if epochs else settings.schedule,
-        epochs=epochs,
+        settings.schedule.with_epochs(epochs),
         batch_size=batch_size,
         accumulation=accumulation,
         learning_rate=learning_rate,

@@ -43,6 +43,9 @@ class TransformerDecoder(nn.Module):
         ]
         self.layers = nn.ModuleList(self._stack)
 
+    def source_attentions(self) -> list["_Attention"]:
+        return [layer.source for layer in self._stack]
+
     def start(self, memory: Memory, beams: int) -> TransformerCache:
         return TransformerCache(
             [_LayerCache(layer.source.keys_and_values(memory.states_BSD)) for layer in self._stack]

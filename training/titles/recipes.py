@@ -99,16 +99,20 @@ def _small(recipe: Recipe) -> Recipe:
     # Without the copy head a short vocabulary could not name things, and would flatter that head.
     short = 2_000 if recipe.design.architecture.copy_head else None
     recipe = with_architecture(recipe, short_vocabulary=short, pointer_width=128, dropout=0.0)
-    recipe = with_tokenization(recipe, source_tokens=192, target_tokens=30)
+    recipe = with_tokenization(recipe, source_tokens=128, target_tokens=30)
+    # Briefly trained, any of them repeats itself unless it is held to iTAPE's rules of search.
+    search = _ITAPE.design.search.model_copy(update={"beams": recipe.design.search.beams})
+    design = recipe.design.model_copy(update={"search": search})
+    recipe = replace(recipe, design=design, primed=True)
     if not recipe.base_model:
-        schedule = Schedule(2e-3, 32, epochs=2, max_gradient_norm=2.0)
+        schedule = Schedule(2e-3, 32, epochs=3, max_gradient_norm=2.0)
         return replace(with_architecture(recipe, width=256), schedule=schedule)
     return replace(
         with_architecture(
-            recipe, encoder_layers=3, frozen_embeddings=True, decoder_layers=2, feed_forward=768
+            recipe, encoder_layers=2, frozen_embeddings=True, decoder_layers=2, feed_forward=768
         ),
         schedule=Schedule(
-            7e-4, 16, epochs=1, warmup_share=0.05, encoder_rate_and_warmup=(2e-4, 0.1)
+            1e-3, 16, epochs=1, warmup_share=0.05, encoder_rate_and_warmup=(7e-4, 0.1)
         ),
         base_model=_SMALL_ENCODERS[recipe.base_model],
     )
