@@ -1,0 +1,1 @@
+"""A blind reading of several systems' titles."""
