@@ -27,7 +27,7 @@ from gistline.training.titles.issues import TitledIssue, read_titled_issues
 SECONDS_PER_PING = 0.25
 PINGS_PER_ISSUE = 20
 SPOILED_ISSUES = 1_000
-CYCLES = {"real": 8.0, "scrambled": 2.0, "repeated": 2.0, "threads": 2.0}  # Minutes of training.
+CYCLES = {"real": 20.0, "scrambled": 2.0, "repeated": 2.0, "threads": 2.0}  # Minutes of training.
 
 
 class Traffic:
