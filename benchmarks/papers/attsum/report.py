@@ -178,7 +178,7 @@ def _draw(tests: list[_Scored], file: Path) -> None:
         )
         curve.axhline(fmean(test.of("Lead", "rouge1")), color=THEIRS, label="Lead")
         curve.set(xlabel="Share of the pairs, %", xticks=range(20, 101, 20))
-        curve.legend(frameon=False)
+        curve.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.05))
         for panel in (bars, curve):
             panel.spines[["top", "right"]].set_visible(False)
     save_chart(figure, file)
